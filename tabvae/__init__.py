@@ -1,0 +1,3 @@
+from .datasets import load_dataset
+from .imputer import Imputer
+from .interview import acquire

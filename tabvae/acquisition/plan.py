@@ -1,0 +1,124 @@
+"""Which questions there are, and the one loop that asks them."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..models import PVAE, Model
+from ..schema import Schema
+from .rewards import eddi_reward, variance_reward
+
+STRATEGIES = ("variance", "eddi", "static", "random")
+DRAWS = 10
+
+
+def as_list(names: Hashable | Sequence[Hashable]) -> list[Hashable]:
+    return list(names) if isinstance(names, list) else [names]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Questions about `targets`: their `names`, the columns that each reveals (questions, columns), and their `costs`."""
+
+    targets: Tensor
+    names: list[Hashable]
+    questions: Tensor
+    costs: Tensor
+    strategy: str
+    draws: int
+    budget: float
+
+    @staticmethod
+    def of(
+        schema: Schema,
+        target: Hashable | list[Hashable],
+        costs: Mapping[Hashable, float] | None = None,
+        strategy: str = "variance",
+        groups: Mapping[Hashable, Sequence[Hashable]] | None = None,
+        unaskable: Sequence[Hashable] = (),
+        draws: int = DRAWS,
+        budget: float | None = None,
+    ) -> "Plan":
+        if strategy not in STRATEGIES:
+            raise ValueError(f"Unknown strategy {strategy!r}; choose from {', '.join(STRATEGIES)}.")
+        if draws < 1 or (budget is not None and not budget >= 0):
+            raise ValueError(f"draws must be at least 1 and budget at least 0, not {draws} and {budget}.")
+        targets = schema.positions(as_list(target), "target")
+        members = {name: schema.positions(columns) for name, columns in (groups or {}).items()}
+        taken = targets + schema.positions(unaskable) + [j for columns in members.values() for j in columns]
+        if repeated := [schema.modelled[j].name for j in taken if taken.count(j) > 1]:
+            raise ValueError(f"Column {repeated[0]!r} is named twice among the targets, groups and unaskable columns.")
+        alone = {column.name: [j] for j, column in enumerate(schema.modelled) if j not in taken}
+        if clashes := [name for name in members if name in alone]:
+            raise ValueError(f"The group {clashes[0]!r} has the name of a column outside it.")
+        members |= alone
+        if not (members and targets):
+            raise ValueError("There must be at least one target, and one other column to ask for.")
+        prices = dict.fromkeys(members, 1.0)
+        for name, cost in ({} if costs is None else costs).items():
+            if name not in members:
+                raise ValueError(f"costs names {name!r}, which is not a question; choose from {list(members)[:30]}.")
+            if not 0 < cost < math.inf:
+                raise ValueError(f"The cost of {name!r} must be finite and above zero, not {cost}.")
+            prices[name] = cost
+        questions = torch.zeros(len(members), len(schema.modelled), dtype=torch.bool)
+        for question, columns in zip(questions, members.values(), strict=True):
+            question[columns] = True
+        price = torch.tensor(list(prices.values()), dtype=torch.float64)
+        limit = math.inf if budget is None else budget
+        return Plan(torch.tensor(targets), list(members), questions, price, strategy, draws, limit)
+
+    def open_questions(self, answerable: Tensor) -> Tensor:
+        return answerable.float() @ self.questions.T.float() > 0
+
+    def rewards(self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor) -> Tensor:
+        """Reward per cost, (rows, questions); minus infinity for a question that has no `answerable` cell."""
+        if self.strategy == "eddi" and not isinstance(model, PVAE):
+            raise ValueError(f"EDDI needs a latent variable, and {type(model).__name__} has none; use 'variance'.")
+        if self.strategy == "random":
+            return torch.rand(len(x), len(self.names)).masked_fill(~self.open_questions(answerable), -math.inf)
+        reward: Callable[..., Tensor] = eddi_reward if self.strategy == "eddi" else variance_reward
+        questions, targets = self.questions.to(model.device), self.targets.to(model.device)
+
+        def score(x: Tensor, observed: Tensor, answerable: Tensor, askable: Tensor) -> Tensor:
+            scores = x.new_full(askable.shape, -math.inf)
+            if len(pairs := askable.nonzero()):
+                scores[askable] = reward(model, x, observed, answerable, questions, pairs, targets, self.draws)
+            return scores
+
+        if self.strategy == "static":
+            nothing = torch.zeros_like(observed[:1])
+            scores = model.in_chunks(score, x[:1], nothing, ~nothing, self.open_questions(~nothing))
+            scores = scores.where(self.open_questions(answerable), -math.inf)
+        else:
+            scores = model.in_chunks(score, x, observed, answerable, self.open_questions(answerable))
+        # An estimated reward can be negative, and dividing that by a higher cost would raise it.
+        return torch.where(scores > 0, scores / self.costs, scores * self.costs)
+
+    def rank(self, model: Model, x: Tensor, observed: Tensor) -> Tensor:
+        """Each cell's share in `rewards`, (rows, columns), with NaN for what is observed or cannot be asked."""
+        observed = observed.index_fill(1, self.targets, False)
+        rewards = self.rewards(model, x, observed, ~observed)[:, self.questions.byte().argmax(0)]
+        return rewards.where(~observed & self.questions.any(0), math.nan)
+
+    def choose(self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor, spent: Tensor) -> Tensor:
+        """Each row's best question among those that it can afford, or -1."""
+        affordable = spent[:, None] + self.costs <= self.budget + 1e-9
+        best, choice = self.rewards(model, x, observed, answerable & (affordable.float() @ self.questions.float() > 0)).max(1)
+        return choice.where(best > -math.inf, -1)
+
+    def ask(
+        self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Ask each row its best question until none is left, yielding each step's choices and the observed cells.
+
+        A caller stops a row early by clearing that row of `answerable`, in place.
+        """
+        spent = torch.zeros(len(x), dtype=torch.float64)
+        while ((choice := self.choose(model, x, observed, answerable & ~observed, spent)) >= 0).any():
+            observed = observed | (self.questions[choice] & answerable & (choice >= 0)[:, None])
+            spent += self.costs[choice] * (choice >= 0)
+            yield choice, observed

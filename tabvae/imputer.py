@@ -1,0 +1,228 @@
+"""The scikit-learn estimator."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn import get_config
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import Tensor
+
+from . import storage
+from .acquisition import Plan
+from .models import MODELS, Layout, Model, Recipe, recipe_for, start_from_positions
+from .schema import Schema
+from .schema.columns import Labels, Numbers
+from .training import fit_model, seeded
+
+Table = pd.DataFrame | np.ndarray
+RandomState = int | np.random.RandomState | None
+
+
+def draw_seed(random_state: RandomState) -> int:
+    """A seed from `random_state`; None takes fresh entropy, so that numpy's global state is left alone."""
+    generator = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    return int(generator.randint(2**31 - 1))
+
+
+def check_alpha(alpha: float) -> None:
+    if not (isinstance(alpha, float | np.floating) and 0 < alpha < 1):
+        raise ValueError(f"alpha must lie strictly between 0 and 1, not {alpha!r}.")
+
+
+class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Fill the gaps in a table of numbers, dates and labels, with a distribution for each.
+
+    Arguments:
+        model: "row-attention", the best choice for an ordinary table, or one of Lewis et al.'s four: "p-pvae",
+            "te-pvae", "t-pvae" and "rupert".
+        max_steps: Training steps; by default chosen from the table's shape.
+        categorical: Columns to treat as labels whatever they hold.
+        image_shape: (height, width), if the columns are an image's pixels row by row.
+        settings: Overrides of the model's :class:`~tabvae.models.Recipe`, such as `{"elbo": "visible"}`.
+        device: A torch device; "auto" is CUDA where there is one, and otherwise the CPU.
+        random_state: Makes `fit` and `sample` repeatable.
+        verbose: Whether training shows a progress bar.
+
+    Attributes:
+        schema_: How the columns were understood; see `schema_.describe()`.
+        model_: The fitted torch module.
+        curve_: (step, validation score) pairs.
+
+    Example:
+        >>> table = pd.DataFrame({"size": [1.0, 2.0, None, 4.0] * 10, "tag": ["s", None, "l", "l"] * 10})
+        >>> int(Imputer(max_steps=20, random_state=0).fit_transform(table).isna().sum().sum())
+        0
+    """
+
+    def __init__(
+        self,
+        model: str = "row-attention",
+        *,
+        max_steps: int | None = None,
+        categorical: Sequence[Hashable] | None = None,
+        image_shape: tuple[int, int] | None = None,
+        settings: dict[str, Any] | None = None,
+        device: str = "auto",
+        random_state: RandomState = None,
+        verbose: bool = False,
+    ) -> None:
+        self.model = model
+        self.max_steps = max_steps
+        self.categorical = categorical
+        self.image_shape = image_shape
+        self.settings = settings
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Table, y: None = None) -> Self:
+        """Learn from the rows of `X`, which may have gaps of their own; `y` is ignored."""
+        frame = self._frame(X, reset=True)
+        overrides = (self.settings or {}) | ({} if self.max_steps is None else {"steps": self.max_steps})
+        recipe = recipe_for(self.model, *frame.shape, self.image_shape is not None, overrides)
+        if self.image_shape is None:
+            named = () if self.categorical is None else self.categorical
+            schema = Schema.infer(frame, [named] if isinstance(named, str) else list(named))
+        else:
+            schema = Schema.of_pixels(frame, self.image_shape)
+        x, present = (tensor.to(self._device()) for tensor in schema.encode(frame))
+        with seeded(draw_seed(self.random_state)):
+            model = self._build(self.model, schema, recipe)
+            if self.image_shape is not None:
+                start_from_positions(model, self.image_shape)
+            self.curve_ = fit_model(model.to(x.device), x, present, self.verbose)
+        self.schema_, self.model_ = schema, model
+        return self
+
+    def transform(self, X: Table) -> Table:
+        """Fill each gap with its mean, or its most likely label. Index, columns and dtypes come back as given."""
+        frame, x, observed = self.encode(X)
+        rows = ~observed.all(1)
+        if rows.any():
+            x[rows] = self.model_.in_chunks(lambda x, seen: self.model_(x, seen).point, x[rows], observed[rows])
+        filled = self._fill(frame, x)
+        if getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"]) != "default":
+            return filled[list(self.schema_.names)]  # set_output relabels by position, with the names from fit
+        return like(X, filled)
+
+    def sample(self, X: Table, n: int = 20, random_state: RandomState = None) -> list[Table]:
+        """`n` completed tables, each a joint draw of the gaps. `random_state` defaults to the imputer's own."""
+        if n < 1:
+            raise ValueError(f"n must be at least 1, not {n}.")
+        frame, x, observed = self.encode(X)
+        with seeded(draw_seed(self.random_state if random_state is None else random_state)):
+            together = math.ceil(self.model_.chunk_rows / len(x))  # draws of a short table share a batch
+            tables = []
+            for start in range(0, n, together):
+                copies = min(together, n - start)
+                draws = self.model_.in_chunks(self.model_.sample, x.repeat(copies, 1), observed.repeat(copies, 1))
+                tables += [like(X, self._fill(frame, draw)) for draw in draws.chunk(copies)]
+        return tables
+
+    def predict_interval(self, X: Table, alpha: float = 0.1) -> tuple[Table, Table]:
+        """The model's own `alpha / 2` and `1 - alpha / 2` quantiles of the number columns, with no guarantee.
+
+        Both ends of an observed cell are its value.
+        """
+        check_alpha(alpha)
+        frame, x, observed = self.encode(X)
+        lower, upper = (self.schema_.bounds(frame, z) for z in self.model_.interval(x, observed, alpha).unbind(-1))
+        return (lower, upper) if isinstance(X, pd.DataFrame) else (lower.to_numpy(), upper.to_numpy())
+
+    def rank_questions(
+        self,
+        X: Table,
+        target: Hashable | list[Hashable],
+        costs: Mapping[Hashable, float] | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """What asking for each gap would reveal about `target`, per unit of cost; the highest is the best question.
+
+        Rewards are NaN for observed cells and for the target, whose own value is never looked at. `options` are the
+        `strategy`, `groups`, `unaskable` and `draws` of :func:`~tabvae.acquire`; a group's columns share one reward.
+        """
+        frame, x, observed = self.encode(X)
+        plan = Plan.of(self.schema_, target, costs, **options)
+        rewards = plan.rank(self.model_, x, observed)
+        names = [column.name for column in self.schema_.modelled]
+        return pd.DataFrame(rewards.double().numpy(), frame.index, names).reindex(columns=frame.columns)
+
+    def encode(self, X: Table) -> tuple[pd.DataFrame, Tensor, Tensor]:
+        """`X` as a frame, its rows as `model_` reads them, and which cells are observed."""
+        check_is_fitted(self, "model_")
+        frame = self._frame(X, reset=False)
+        return frame, *self.schema_.encode(frame)
+
+    def save(self, path: storage.PathLike) -> None:
+        """Write one safetensors file. A row-attention model contains training rows: share it as you would the table."""
+        storage.write(path, "Imputer", *self._state())
+
+    @classmethod
+    def load(cls, path: storage.PathLike, device: str = "auto") -> Self:
+        """Read a file that `save` wrote. No code in it can run."""
+        with storage.read(path, "Imputer") as (state, tensors):
+            return cls._from_state(state, tensors, device)
+
+    def _state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        check_is_fitted(self, "model_")
+        parameters = self.get_params()
+        if isinstance(self.random_state, np.random.RandomState):
+            parameters["random_state"] = None
+        kind = next(name for name, model in MODELS.items() if type(self.model_) is model)
+        state = {"parameters": parameters, "model": kind, "recipe": self.model_.recipe, "schema": self.schema_}
+        return state | {"curve": self.curve_}, self.model_.state_dict()
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], tensors: dict[str, Tensor], device: str) -> Self:
+        self, schema = cls(**state["parameters"] | {"device": device}), state["schema"]
+        numbers, labels = tuple(Numbers(**c) for c in schema["numbers"]), tuple(Labels(**c) for c in schema["labels"])
+        self.schema_, self.curve_ = Schema(schema["names"], numbers, labels), state["curve"]
+        self._frame(pd.DataFrame(columns=list(schema["names"])), reset=True)
+        with seeded(0):
+            self.model_ = self._build(state["model"], self.schema_, Recipe(**state["recipe"]))
+        self.model_.load_state_dict(tensors)
+        self.model_.to(self._device()).eval()
+        return self
+
+    def _build(self, model: str, schema: Schema, recipe: Recipe) -> Model:
+        shades = None if self.image_shape is None else schema.numbers[0].encoded_range
+        return MODELS[model](Layout(len(schema.numbers), schema.levels, shades), recipe)
+
+    def _frame(self, X: Table, reset: bool) -> pd.DataFrame:
+        """`X` as a DataFrame. An array's columns are matched by position."""
+        if not isinstance(X, pd.DataFrame):
+            array = validate_data(self, X, reset=reset, ensure_all_finite=False)
+            return pd.DataFrame(array, columns=None if reset else list(self.schema_.names))
+        if reset:
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+            if all(isinstance(name, str) for name in X.columns):
+                self.feature_names_in_ = X.columns.to_numpy(object)
+        return X
+
+    def _fill(self, frame: pd.DataFrame, x: Tensor) -> pd.DataFrame:
+        if not x.isfinite().all():
+            raise FloatingPointError("The model predicted a value that is not finite; fit it again.")
+        return self.schema_.fill(frame, x)
+
+    def _device(self) -> str:
+        return self.device if self.device != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def like(given: Table, frame: pd.DataFrame) -> Table:
+    return frame if isinstance(given, pd.DataFrame) else frame.to_numpy(copy=True)

@@ -1,0 +1,86 @@
+"""Run the query loop on a table whose cells hold the answers."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import torch
+
+from .acquisition.plan import DRAWS, Plan
+from .imputer import Imputer, RandomState, Table, draw_seed
+from .training import seeded
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """What :func:`acquire` did.
+
+    Attributes:
+        order: The question asked of each row at steps 1, 2, …, and None once the row has stopped.
+        predictions: The targets' point estimates after 0, 1, 2, … steps, one frame each.
+        spent: What each row's questions cost.
+    """
+
+    order: pd.DataFrame
+    predictions: list[pd.DataFrame]
+    spent: pd.Series
+
+
+def acquire(
+    imputer: Imputer,
+    X: Table,
+    target: Hashable | list[Hashable],
+    *,
+    strategy: str = "variance",
+    groups: Mapping[Hashable, Sequence[Hashable]] | None = None,
+    known: Sequence[Hashable] = (),
+    unaskable: Sequence[Hashable] = (),
+    costs: Mapping[Hashable, float] | None = None,
+    max_questions: int | None = None,
+    budget: float | None = None,
+    draws: int = DRAWS,
+    random_state: RandomState = None,
+) -> Acquisition:
+    """Ask for each row's values one at a time, best first, and predict `target` after each answer.
+
+    Arguments:
+        imputer: A fitted imputer.
+        X: The answers. A gap cannot be asked, and the target's own value is never looked at.
+        target: A column, or a list of them.
+        strategy: "variance" (the fall in the targets' variance), "eddi" (information, for the three VAEs), "static"
+            (one order for all rows: the variance rewards of an empty row) or "random".
+        groups: Columns that one question reveals together, by the question's name.
+        known: Columns that are observed from the start, at no cost.
+        unaskable: Columns that are never asked.
+        costs: The cost of a column or group, 1 by default. Questions are ranked by reward per cost.
+        max_questions: The most questions for a row.
+        budget: The most that a row may spend.
+        draws: Simulated answers to each question.
+        random_state: Seeds the random strategy; the others use no chance.
+    """
+    if max_questions is not None and max_questions < 0:
+        raise ValueError(f"max_questions must be at least 0, not {max_questions}.")
+    frame, x, present = imputer.encode(X)
+    schema, model = imputer.schema_, imputer.model_
+    plan = Plan.of(schema, target, costs, strategy, groups, unaskable, draws, budget)
+    start = torch.zeros_like(present)
+    start[:, schema.positions(known)] = True
+    start = (start & present).index_fill(1, plan.targets, False)
+
+    def predict(observed: torch.Tensor) -> pd.DataFrame:
+        points = model.in_chunks(lambda x, seen: model(x, seen).point[:, plan.targets], x, observed).T.numpy()
+        columns = [schema.modelled[j] for j in plan.targets.tolist()]
+        decoded = {c.name: c.decode(z, frame[c.name]).array for c, z in zip(columns, points, strict=True)}
+        return pd.DataFrame(decoded, index=frame.index)
+
+    choices, predictions = [], [predict(start)]
+    with seeded(draw_seed(random_state)):
+        for choice, observed in islice(plan.ask(model, x, start, present), max_questions):
+            choices.append(choice.numpy())
+            predictions.append(predict(observed))
+    chosen = np.array(choices, dtype=int).reshape(-1, len(x)).T
+    names = pd.Series([*plan.names, None], dtype=object).to_numpy()
+    order = pd.DataFrame(names[chosen], frame.index, range(1, len(choices) + 1), dtype=object)
+    return Acquisition(order, predictions, pd.Series(np.append(plan.costs.numpy(), 0)[chosen].sum(1), frame.index))

@@ -1,0 +1,140 @@
+"""The distribution that every model returns."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot, pad
+
+IMPOSSIBLE = -1e4
+"""A logit with probability zero that, unlike minus infinity, keeps gradients finite."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of an encoded row: `numbers` scaled values, then one label code for each entry of `levels`.
+
+    For an image, `shades` holds the encoded values of the darkest and the lightest pixel.
+    """
+
+    numbers: int
+    levels: tuple[int, ...] = ()
+    shades: tuple[float, float] | None = None
+
+    @property
+    def columns(self) -> int:
+        return self.numbers + len(self.levels)
+
+    @property
+    def most_levels(self) -> int:
+        return max(self.levels, default=1)
+
+    def padding(self) -> Tensor:
+        """Which slots of a (label columns, most levels) grid stand for no label."""
+        return torch.arange(self.most_levels) >= torch.tensor(self.levels, dtype=torch.long)[:, None]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The distribution of each cell of a batch: a Gaussian mixture for a number, a softmax for a label.
+
+    Arguments:
+        loc: The components' means, (rows, numbers, components).
+        scale: Their standard deviations, same shape.
+        log_weights: Their normalised log weights, same shape.
+        log_probs: Normalised log probabilities, (rows, label columns, most levels).
+    """
+
+    loc: Tensor
+    scale: Tensor
+    log_weights: Tensor
+    log_probs: Tensor
+
+    @staticmethod
+    def gaussian(loc: Tensor, scale: Tensor, logits: Tensor) -> "Cells":
+        """One Gaussian for each number; `loc` and `scale` are (rows, numbers)."""
+        return Cells(loc[..., None], scale[..., None], torch.zeros_like(loc)[..., None], logits.log_softmax(-1))
+
+    def __getitem__(self, rows: Tensor) -> "Cells":
+        return Cells(self.loc[rows], self.scale[rows], self.log_weights[rows], self.log_probs[rows])
+
+    def numbers(self, columns: slice) -> "Cells":
+        """These number columns alone."""
+        return Cells(self.loc[:, columns], self.scale[:, columns], self.log_weights[:, columns], self.log_probs[:, :0])
+
+    def pool(self, k: int) -> "Cells":
+        """Mix, with equal weights, `k` batches that were stacked one after another."""
+
+        def fold(values: Tensor) -> Tensor:
+            return values.unflatten(0, (k, -1)).movedim(0, -1).flatten(-2)
+
+        log_probs = self.log_probs.unflatten(0, (k, -1)).logsumexp(0) - math.log(k)
+        return Cells(fold(self.loc), fold(self.scale), fold(self.log_weights) - math.log(k), log_probs)
+
+    def blend(self, other: "Cells", log_shares: Tensor) -> "Cells":
+        """Mix with `other`, cell by cell; `log_shares` is (rows, columns, 2)."""
+        numbers, labels = self._split(log_shares)
+        return Cells(
+            torch.cat([self.loc, other.loc], -1),
+            torch.cat([self.scale, other.scale], -1),
+            torch.cat([self.log_weights + numbers[..., :1], other.log_weights + numbers[..., 1:]], -1),
+            torch.logaddexp(self.log_probs + labels[..., :1], other.log_probs + labels[..., 1:]),
+        )
+
+    @property
+    def mean(self) -> Tensor:
+        """The mean of each number, (rows, numbers)."""
+        return (self.log_weights.exp() * self.loc).sum(-1)
+
+    @property
+    def point(self) -> Tensor:
+        """The mean of each number and the mode of each label, (rows, columns)."""
+        return torch.cat([self.mean, self.log_probs.argmax(-1)], 1)
+
+    @property
+    def variance(self) -> Tensor:
+        """The variance of each number, and the total variance of each label's one-hot vector."""
+        spread = self.scale**2 + (self.loc - self.mean[..., None]) ** 2
+        return torch.cat([(self.log_weights.exp() * spread).sum(-1), 1 - (2 * self.log_probs).exp().sum(-1)], 1)
+
+    def log_prob(self, x: Tensor) -> Tensor:
+        numbers, codes = self._split(x)
+        components = torch.distributions.Normal(self.loc, self.scale, validate_args=False).log_prob(numbers[..., None])
+        labels = self.log_probs.gather(-1, codes.long()[..., None])[..., 0]
+        return torch.cat([(components + self.log_weights).logsumexp(-1), labels], 1)
+
+    def squared_error(self, x: Tensor) -> Tensor:
+        """The squared error of each mean; for a label, of its probabilities against its one-hot vector."""
+        numbers, codes = self._split(x)
+        truth = one_hot(codes.long(), self.log_probs.shape[-1])
+        return torch.cat([(self.mean - numbers) ** 2, ((self.log_probs.exp() - truth) ** 2).sum(-1)], 1)
+
+    def sample(self) -> Tensor:
+        """An independent draw of every cell."""
+        component = (self.log_weights - torch.empty_like(self.log_weights).exponential_().log()).argmax(-1, True)
+        numbers = (self.loc + self.scale * torch.randn_like(self.loc)).gather(-1, component)[..., 0]
+        return torch.cat([numbers, self.label_quantile(torch.rand_like(self.log_probs[..., :1]))[..., 0]], 1)
+
+    def quantile(self, levels: Tensor) -> Tensor:
+        """The inverse distribution function at `levels`, which broadcast to the result's (rows, columns, k)."""
+        levels, label_levels = self._split(levels.expand(len(self.loc), self.loc.shape[1] + self.log_probs.shape[1], -1))
+        loc, scale, weights = self.loc[:, :, None], self.scale[:, :, None], self.log_weights.exp()[:, :, None]
+        low, high = (loc + scale * torch.special.ndtri(levels)[..., None]).aminmax(dim=-1)  # these bracket the mixture
+        for _ in range(22 if loc.shape[-1] > 1 else 0):
+            middle = (low + high) / 2
+            below = (weights * torch.special.ndtr((middle[..., None] - loc) / scale)).sum(-1) < levels
+            low, high = middle.where(below, low), high.where(below, middle)
+        return torch.cat([(low + high) / 2, self.label_quantile(label_levels)], 1)
+
+    def label_quantile(self, levels: Tensor) -> Tensor:
+        """The label columns of `quantile`."""
+        cumulative = self.log_probs.exp().cumsum(-1)[:, :, None]
+        return (cumulative < levels[..., None] * cumulative[..., -1:]).sum(-1)
+
+    def label_probs(self, width: int) -> Tensor:
+        """Label probabilities on a (rows, columns, width) grid that is zero for numbers."""
+        return pad(self.log_probs.exp(), (0, width - self.log_probs.shape[-1], self.loc.shape[1], 0))
+
+    def _split(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        return x[:, : self.loc.shape[1]], x[:, self.loc.shape[1] :]

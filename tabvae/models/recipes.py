@@ -1,0 +1,106 @@
+"""Each model's sizes and training settings."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+WIDE = 64
+"""Above this many columns, ISABs replace SABs."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings that `Imputer(settings={...})` can override. A model ignores those that it has no use for.
+
+    Arguments:
+        steps: Optimiser steps.
+        batch: Rows in each step.
+        learning_rate: The peak of the schedule.
+        weight_decay: Decoupled weight decay.
+        muon: Whether hidden matrices are trained by Muon instead of AdamW.
+        p_max: Training hides cells at a rate drawn for each row from Uniform(0, p_max).
+        width: The size of a token.
+        heads: Attention heads.
+        blocks: Attention blocks in the encoder, or in Rupert.
+        decoder_blocks: Attention blocks in T-PVAE's decoder.
+        inducing: Inducing points of each ISAB; 0 means SABs.
+        seeds: Seeds of TE-PVAE's pooling.
+        embedding: The size of a column's embedding.
+        hidden: The width of the MLPs.
+        latent: The size of z; for T-PVAE, of each token's z.
+        draws: Draws of z behind a prediction; an even number.
+        deviation: The ELBO's fixed output deviation, in standard units.
+        kl_weight: The weight of the KL term, reached after 30% of the steps.
+        elbo: "all" scores visible and hidden cells (Lewis et al.), "visible" the visible ones (Ma et al.).
+        squared_error: The weight of squared error beside the likelihood, in Rupert and row attention.
+        stored_rows: The most training rows that row attention keeps.
+    """
+
+    steps: int = 2000
+    batch: int = 64
+    learning_rate: float = 5e-3
+    weight_decay: float = 0.01
+    muon: bool = False
+    p_max: float = 0.99
+    width: int = 32
+    heads: int = 2
+    blocks: int = 3
+    decoder_blocks: int = 1
+    inducing: int = 0
+    seeds: int = 4
+    embedding: int = 16
+    hidden: int = 128
+    latent: int = 16
+    draws: int = 16
+    deviation: float = 0.3
+    kl_weight: float = 0.3
+    elbo: str = "all"
+    squared_error: float = 4.0
+    stored_rows: int = 4096
+
+    def __post_init__(self) -> None:
+        may_be_zero = {"weight_decay", "muon", "inducing", "kl_weight", "squared_error", "elbo"}
+        for name, value in vars(self).items():
+            if name not in may_be_zero and not value > 0:
+                raise ValueError(f"The setting {name} must be above 0, not {value!r}.")
+        if self.elbo not in ("all", "visible"):
+            raise ValueError(f"The setting elbo must be 'all' or 'visible', not {self.elbo!r}.")
+        if self.width % self.heads or self.draws % 2:
+            raise ValueError(f"width must be a multiple of heads, and draws even, not so in {self}.")
+
+
+TABLES: dict[str, dict[str, Any]] = {
+    "p-pvae": {"width": 128, "batch": 128},
+    "te-pvae": {"blocks": 2},
+    "t-pvae": {"latent": 4, "kl_weight": 0.1},
+    "rupert": {},
+    "row-attention": {},
+}
+WIDE_TABLES: dict[str, dict[str, Any]] = {
+    "p-pvae": {},
+    "te-pvae": {"inducing": 16, "blocks": 1},
+    "t-pvae": {"inducing": 16, "blocks": 1},
+    "rupert": {"inducing": 16, "blocks": 1},
+    "row-attention": {},
+}
+_ATTENTIVE = {"inducing": 49, "embedding": 32, "batch": 16, "draws": 4, "kl_weight": 0.05}
+IMAGES: dict[str, dict[str, Any]] = {
+    "p-pvae": {"width": 288, "embedding": 128, "hidden": 384, "latent": 96, "batch": 32, "kl_weight": 0.05},
+    "te-pvae": _ATTENTIVE | {"blocks": 1, "seeds": 49, "hidden": 384, "latent": 96},
+    "t-pvae": _ATTENTIVE | {"blocks": 1, "latent": 2},
+    "rupert": _ATTENTIVE | {"blocks": 2, "squared_error": 30.0},
+    "row-attention": {},
+}
+
+
+def recipe_for(model: str, rows: int, columns: int, image: bool, overrides: dict[str, Any]) -> Recipe:
+    """The default recipe for a table of this shape, with `overrides` applied."""
+    if model not in TABLES:
+        raise ValueError(f"Unknown model {model!r}; choose from {', '.join(TABLES)}.")
+    names = [field.name for field in fields(Recipe)]
+    if unknown := [name for name in overrides if name not in names]:
+        raise ValueError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(names)}.")
+    shaped = IMAGES[model] if image else WIDE_TABLES[model] if columns > WIDE else {}
+    if model == "row-attention":
+        shaped = {"steps": min(max(rows // 2, 250), 2000), "stored_rows": min(max(50_000 // columns, 256), 4096)}
+    recipe = Recipe(**TABLES[model] | shaped | overrides)
+    return replace(recipe, stored_rows=min(recipe.stored_rows, rows))

@@ -1,0 +1,56 @@
+"""The best linear guess of each gap, from a Gaussian fitted to incomplete rows."""
+
+import torch
+from torch import Tensor, nn
+
+
+def conditional_mean(covariance: Tensor, centred: Tensor, observed: Tensor) -> Tensor:
+    r""":math:`\Sigma_{\cdot o} \Sigma_{oo}^{-1} x_o` for rows that each have their own observed set :math:`o`.
+
+    Conjugate gradients solve every row's system with shared matrix products, where a factorisation per row would cost
+    the cube of the width.
+    """
+    keep = observed.to(covariance.dtype)
+    residual = direction = centred * keep
+    result, size = torch.zeros_like(residual), residual.square().sum(-1, keepdim=True)
+    for _ in range(min(centred.shape[-1], 20)):
+        image = direction @ covariance
+        rate = size / ((direction * image).sum(-1, keepdim=True) + 1e-30)
+        result, residual = result.addcmul(rate, image), residual.addcmul(rate, image * keep, value=-1)
+        size, previous = residual.square().sum(-1, keepdim=True), size
+        direction = residual.addcmul(size / (previous + 1e-30), direction)
+    return result
+
+
+class FoldedGaussian(nn.Module):
+    """One Gaussian for each fold of the rows, fitted to the other folds."""
+
+    mean: Tensor
+    covariance: Tensor
+
+    def __init__(self, width: int, folds: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(folds, 1, width, dtype=torch.float64))
+        self.register_buffer("covariance", torch.eye(width, dtype=torch.float64).repeat(folds, 1, 1))
+
+    def forward(self, values: Tensor, observed: Tensor) -> Tensor:
+        """Each Gaussian's completion of the rows, (folds, rows, width)."""
+        guess = self.mean + conditional_mean(self.covariance, values - self.mean, observed)
+        return values.where(observed, guess.float())
+
+    def fit(self, values: Tensor, present: Tensor, fold: Tensor, sweeps: int = 10) -> None:
+        """Stochastic EM: draw the gaps from the current Gaussian, then take the completed rows' moments."""
+        rows, width = values.shape
+        used = torch.arange(min(max(rows, 1000), 4000), device=values.device) % rows  # repeats steady the draws
+        values, present = values[used].double(), present[used]
+        weights = (fold[used] != torch.arange(len(self.mean), device=values.device)[:, None])[..., None].double()
+        weights /= weights.sum(1, keepdim=True)
+        shrinkage = (1 + width / 8) / (rows + 1 + width / 8)
+        for _ in range(sweeps):
+            root = torch.linalg.cholesky(self.covariance)
+            draw = self.mean + torch.randn_like(values) @ root.mT
+            completed = values.where(present, draw + conditional_mean(self.covariance, values - draw, present))
+            self.mean = (weights * completed).sum(1, keepdim=True)
+            moments = (weights * (completed - self.mean)).mT @ (completed - self.mean)
+            variances = moments.diagonal(dim1=1, dim2=2)
+            self.covariance = (1 - shrinkage) * moments + torch.diag_embed(shrinkage * (variances + 0.3) + 1e-4)

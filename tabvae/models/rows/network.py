@@ -1,0 +1,85 @@
+"""A small ensemble of MLPs that corrects the linear guess."""
+
+import os
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout, layer_norm, silu, softplus
+
+from ..cells import IMPOSSIBLE, Cells, Layout
+from .linear import FoldedGaussian
+
+H = eval(os.environ.get("H", "{}"))
+FOLDS = H.get("folds", 5)
+KNOTS = H.get("knots", 8)
+
+
+class FoldedLinear(nn.Module):
+    """One linear layer for each fold, in a single batched product."""
+
+    def __init__(self, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(FOLDS, inputs, outputs) * gain / inputs**0.5)
+        self.bias = nn.Parameter(torch.zeros(FOLDS, 1, outputs))
+
+    def forward(self, h: Tensor) -> Tensor:
+        return self.bias.baddbmm(h, self.weight)
+
+
+class FoldedNetwork(nn.Module):
+    """Each member leaves one fold of the rows out of its training, so that every row has a held-out prediction."""
+
+    column: Tensor
+    code: Tensor
+    padding: Tensor
+    knots: Tensor
+
+    def __init__(self, layout: Layout, hidden: int) -> None:
+        super().__init__()
+        self.layout, padding = layout, layout.padding()
+        label, code = (~padding).nonzero().unbind(1)
+        column = torch.cat([torch.arange(layout.numbers), layout.numbers + label])
+        self.register_buffer("column", column, persistent=False)  # the column behind each entry of a one-hot row
+        self.register_buffer("code", code, persistent=False)
+        self.register_buffer("padding", padding, persistent=False)
+        self.register_buffer("knots", torch.zeros(layout.numbers, KNOTS + 1))
+        self.gaussian = FoldedGaussian(len(column), FOLDS)
+        self.first = FoldedLinear(len(column) + layout.columns + layout.numbers * KNOTS, hidden)
+        self.blocks = nn.ModuleList(nn.ModuleList(FoldedLinear(hidden, hidden) for _ in range(2)) for _ in range(H.get("blocks", 2)))
+        self.last = FoldedLinear(hidden, len(column) + layout.numbers, gain=0.0)
+
+    def one_hot(self, x: Tensor) -> Tensor:
+        numbers = self.layout.numbers
+        return torch.cat([x[..., :numbers], x[..., self.column[numbers:]] == self.code], -1)
+
+    def prepare(self, x: Tensor, present: Tensor, fold: Tensor) -> None:
+        """Fit the parts that need no gradient."""
+        self.gaussian.fit(self.one_hot(x), present[:, self.column], fold)
+        if self.layout.numbers:
+            numbers = x.where(present, torch.nan)[:10_000, : self.layout.numbers]
+            self.knots = numbers.nanquantile(torch.linspace(0, 1, KNOTS + 1, device=x.device), 0).T.nan_to_num()
+
+    def forward(self, x: Tensor, observed: Tensor) -> Tensor:
+        """Every member's outputs, (folds, rows, outputs), for rows that they share or (folds, rows) of their own."""
+        numbers = self.layout.numbers
+        linear = self.gaussian(self.one_hot(x), observed[..., self.column])
+        seen = observed.float().expand(FOLDS, -1, -1)
+        # Piecewise-linear features between quantiles let an MLP find sharp steps.
+        ramps = (linear[..., :numbers, None] - self.knots[:, :-1]) / self.knots.diff().clamp(min=0.01)
+        ramps = (ramps.clamp(0, 1) - 0.5) * seen[..., :numbers, None] * H.get("ramp", 1.0)
+        h = self.first(torch.cat([linear, seen - 0.5, ramps.flatten(2)], -1))
+        for inner, outer in self.blocks:
+            h = h + outer(dropout(silu(inner(layer_norm(h, h.shape[-1:]))), H.get("drop", 0.1), self.training))
+        out = self.last(silu(layer_norm(h, h.shape[-1:]))) * H.get("out", 0.5)
+        start = [linear[..., :numbers], (linear[..., numbers:].clamp(min=0) + 0.03).log()]
+        return out + torch.cat([*start, torch.zeros_like(start[0])], -1)
+
+    def cells(self, outputs: Tensor) -> Cells:
+        """Read (rows, outputs) as distributions."""
+        loc, flat, spread = outputs.split([self.layout.numbers, len(self.code), self.layout.numbers], -1)
+        logits = outputs.new_full((len(outputs), *self.padding.shape), IMPOSSIBLE).masked_scatter(~self.padding, flat)
+        return Cells.gaussian(loc, softplus(2 * spread) + 0.01, logits)
+
+    def predict(self, x: Tensor, observed: Tensor, fold: Tensor | None = None) -> Cells:
+        """The members' mean; or for each training row, the output of the member that never saw its `fold`."""
+        outputs = self(x, observed)
+        return self.cells(outputs.mean(0) if fold is None else outputs[fold, torch.arange(len(x))])

@@ -1,0 +1,103 @@
+"""From cells to tokens, and from hidden features back to distributions."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, softplus
+
+from .cells import IMPOSSIBLE, Cells, Layout
+
+SMALLEST_SCALE = 0.02
+
+
+class Tokens(nn.Module):
+    """One token for each cell, taken to the model's width by a shared linear layer.
+
+    `e` is a learned vector and `b` a learned scalar for each column, and `m` is 1 where the cell is observed. A label
+    of two levels has `x` = ±1. With more levels, the token is that of the one-hot column that is set: `x` is 1, and
+    each label moves `e` by a vector of its own. Either way a variable is hidden whole.
+    """
+
+    levels: Tensor
+    first_label: Tensor
+
+    def __init__(self, layout: Layout, size: int, width: int, form: Literal["x,e,m", "x,e,b", "x,xe,b"]) -> None:
+        super().__init__()
+        self.form = form
+        levels = torch.tensor((0,) * layout.numbers + layout.levels)
+        many = levels * (levels > 2)
+        self.register_buffer("levels", levels, persistent=False)
+        self.register_buffer("first_label", many.cumsum(0) - many, persistent=False)
+        self.e = nn.Parameter(torch.randn(layout.columns, size))
+        self.b = None if form == "x,e,m" else nn.Parameter(torch.zeros(layout.columns))
+        self.labels = nn.Parameter(torch.randn(int(many.sum()), size)) if many.any() else None
+        self.linear = nn.Linear(size + 2, width)
+        nn.init.normal_(self.linear.weight[:, 0], std=0.5)  # or the one value drowns among the embedding's entries
+
+    def forward(self, x: Tensor, observed: Tensor, columns: Tensor) -> Tensor:
+        """The tokens of cells `x`, which stand in `columns`; the result has one more axis, of the model's width."""
+        x, levels = x.where(observed, 0), self.levels[columns]
+        value = torch.where(levels == 0, x, torch.where(levels == 2, 2 * x - 1, 1)) * observed
+        # The layer is linear, so it is applied once to each column's embedding instead of once to each cell's.
+        for_x, for_e, for_last = self.linear.weight[:, 0], self.linear.weight[:, 1:-1].T, self.linear.weight[:, -1]
+        e = embedding(columns, self.e @ for_e)
+        if self.labels is not None:
+            labelled = observed & (levels > 2)
+            label = (self.first_label[columns] + x.long()) * labelled
+            e = e + embedding(label, self.labels @ for_e) * labelled[..., None]
+        last = observed.to(x.dtype) if self.b is None else self.b[columns]
+        shared = torch.stack([value, last.expand_as(value)], -1)
+        tokens = nn.functional.linear(shared, torch.stack([for_x, for_last], 1), self.linear.bias)
+        return tokens.addcmul(value[..., None], e) if self.form == "x,xe,b" else tokens + e
+
+    def of_all(self, x: Tensor, observed: Tensor) -> Tensor:
+        """A token for every column, (rows, columns, width)."""
+        return self(x, observed, torch.arange(x.shape[1], device=x.device))
+
+    def of_observed(self, x: Tensor, observed: Tensor) -> tuple[Tensor, Tensor]:
+        """The observed cells' tokens, padded to the fullest row, and which of them are no padding."""
+        columns = observed.argsort(dim=1, descending=True, stable=True)[:, : max(int(observed.sum(1).max()), 1)]
+        real = observed.gather(1, columns)
+        return self(x.gather(1, columns), real, columns), real
+
+
+class ColumnLinear(nn.Module):
+    """A linear map for each column, from that column's token or from one vector for the whole row."""
+
+    def __init__(self, width: int, columns: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(columns * outputs, width))
+        self.bias = nn.Parameter(torch.zeros(columns, outputs))
+        self.shared = nn.Linear(width, outputs, bias=False)
+
+    def forward(self, h: Tensor) -> Tensor:
+        weight = self.weight.view(*self.bias.shape, h.shape[-1])
+        if h.ndim == 2:
+            return (h @ self.weight.T).view(len(h), *self.bias.shape) + self.shared(h)[:, None] + self.bias
+        return torch.einsum("ncw,cow->nco", h, weight + self.shared.weight) + self.bias
+
+
+class Readout(nn.Module):
+    """A Gaussian for each number and a softmax for each label, from (rows, columns, width) or (rows, width).
+
+    With `detach_scale` the layer that predicts the deviations learns alone, and sends no gradient into the model.
+    """
+
+    padding: Tensor
+
+    def __init__(self, layout: Layout, width: int, detach_scale: bool) -> None:
+        super().__init__()
+        self.numbers, self.shades, self.detach_scale = layout.numbers, layout.shades, detach_scale
+        self.loc, self.scale = ColumnLinear(width, layout.numbers, 1), ColumnLinear(width, layout.numbers, 1)
+        self.logits = ColumnLinear(width, len(layout.levels), layout.most_levels)
+        self.register_buffer("padding", layout.padding(), persistent=False)
+
+    def forward(self, h: Tensor) -> Cells:
+        numbers, labels = (h, h) if h.ndim == 2 else (h[:, : self.numbers], h[:, self.numbers :])
+        scale = softplus(self.scale(numbers.detach() if self.detach_scale else numbers)[..., 0]) + SMALLEST_SCALE
+        logits = self.logits(labels).masked_fill(self.padding, IMPOSSIBLE)
+        loc = self.loc(numbers)[..., 0]
+        if self.shades:  # most pixels sit at one end of the range, which a sigmoid reaches with ease
+            loc = self.shades[0] + (self.shades[1] - self.shades[0]) * (2 * loc - 2).sigmoid()
+        return Cells.gaussian(loc, scale, logits)

@@ -1,0 +1,130 @@
+"""How one column's values become numbers for a model, and come back."""
+
+import warnings
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_bool_dtype, is_integer_dtype, is_numeric_dtype
+
+BEND = 4.0
+"""Beyond this many deviations from the centre a scale turns logarithmic, so that outliers cannot dominate."""
+
+SECOND = pd.Timedelta(seconds=1)
+DAY = 86_400.0
+
+
+def time_kind(values: pd.Series) -> str | None:
+    """Whether the values are a "date", a "duration" or neither."""
+    inferred = infer_dtype(values.dropna())
+    if values.dtype.kind == "m" or inferred.startswith("timedelta"):
+        return "duration"
+    return "date" if values.dtype.kind == "M" or inferred.startswith("date") else None
+
+
+def as_numbers(values: pd.Series, kind: str) -> np.ndarray:
+    """Floats with NaN for each gap; dates and durations count seconds."""
+    if kind in ("date", "duration") and values.notna().any():
+        if time_kind(values) != kind:
+            raise ValueError(f"Column {values.name!r} must hold {kind}s, but has {values.dropna().iloc[0]!r}.")
+        times = values.astype(object).where(values.notna(), None) if isinstance(values.dtype, pd.ArrowDtype) else values
+        if kind == "date":
+            times = pd.to_datetime(times, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+        return (pd.to_timedelta(times) / SECOND).to_numpy(float, na_value=np.nan)
+    if not is_numeric_dtype(values):
+        values = values.astype(object).where(values.notna(), np.nan)
+        if text := [value for value in values if isinstance(value, str)]:
+            raise ValueError(f"Column {values.name!r} must hold numbers, but has the text {text[0]!r}.")
+    numbers = values.to_numpy(float, na_value=np.nan)
+    if np.isinf(numbers).any():
+        raise ValueError(f"Column {values.name!r} contains infinity; every value must be finite or missing.")
+    return numbers
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column of kind "number", "date" or "duration", standardised; a `step` above 0 is its resolution."""
+
+    name: Hashable
+    kind: str
+    centre: float
+    scale: float
+    low: float
+    high: float
+    step: float
+
+    @staticmethod
+    def of(values: pd.Series, kind: str, whole: bool = False) -> "Numbers":
+        numbers = as_numbers(values.dropna(), kind)
+        core = numbers.clip(np.quantile(numbers, 0.01, method="higher"), np.quantile(numbers, 0.99, method="lower"))
+        core = core if core.max() > core.min() else numbers
+        scale = float(core.std()) if core.max() > core.min() else 1.0
+        low, high = float(numbers.min()), float(numbers.max())
+        step = float(whole) if kind == "number" else max(s * (not ((numbers - low) % s).any()) for s in (DAY, 1.0))
+        return Numbers(values.name, kind, float(core.mean()), scale, low, high, step)
+
+    @property
+    def encoded_range(self) -> tuple[float, float]:
+        low, high = self.encode(pd.Series([self.low, self.high])).tolist()
+        return low, high
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        z = (as_numbers(values, self.kind) - self.centre) / self.scale
+        return np.sign(z) * (np.minimum(abs(z), BEND) + np.log1p(np.log1p(np.maximum(abs(z) - BEND, 0))))
+
+    def unscale(self, z: np.ndarray) -> np.ndarray:
+        """Undo `encode`, and stay within the range seen at fit."""
+        size = abs(z.astype(float))
+        size = np.minimum(size, BEND) + np.expm1(np.expm1((size - BEND).clip(0, 6)))
+        return (self.centre + self.scale * np.sign(z) * size).clip(self.low, self.high)
+
+    def decode(self, z: np.ndarray, like: pd.Series) -> pd.Series:
+        """Values that fit the column `like`."""
+        numbers = self.unscale(z)
+        if self.step:
+            numbers = (self.low + ((numbers - self.low) / self.step).round() * self.step).clip(self.low, self.high)
+        if self.kind == "number":
+            return pd.Series(numbers.round() if is_integer_dtype(like) else numbers)
+        durations = pd.Series((numbers * 1e6).round().astype("int64").astype("timedelta64[us]"))
+        if self.kind == "duration":
+            return durations
+        dates = durations + pd.Timestamp(0, unit="s", tz="UTC")
+        example = next(iter(like.dropna()), None)
+        if example is not None and not hasattr(example, "hour"):
+            return dates.dt.date
+        return dates.dt.tz_convert(getattr(like.dtype, "tz", getattr(example, "tzinfo", None)))
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A categorical column, coded by position in `labels`."""
+
+    name: Hashable
+    labels: tuple[Any, ...]
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        found, distinct = pd.factorize(values)
+        known = {label: code for code, label in enumerate(self.labels)}
+        if unseen := [label for label in distinct if label not in known]:
+            warnings.warn(
+                f"Column {self.name!r} has {len(unseen)} label(s) not seen at fit, such as {unseen[0]!r}. "
+                "They are kept, and the model treats them as unobserved.",
+                stacklevel=2,
+            )
+        return np.array([known.get(label, np.nan) for label in distinct] + [np.nan])[found]
+
+    def decode(self, codes: np.ndarray, like: pd.Series) -> pd.Series:
+        return pd.Series(self.labels, dtype=object).take(codes.astype(int)).infer_objects()
+
+
+def put(column: pd.Series, where: np.ndarray, values: pd.Series) -> pd.Series:
+    """`column` with `values` at the `where` positions, in its own dtype whenever that can hold them."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.cat.add_categories([value for value in values.unique() if value not in column.cat.categories])
+    elif where.all() and column.dtype.kind == "f" and (is_bool_dtype(values) or not is_numeric_dtype(values)):
+        return values.set_axis(column.index)  # pandas makes a column of nothing but gaps float, whatever it is meant for
+    filled = column.array.copy()
+    filled[where] = values.astype(column.dtype).array
+    return pd.Series(filled, index=column.index, dtype=column.dtype)

@@ -1,0 +1,117 @@
+"""A whole table's columns, as they were understood at fit."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from .columns import Labels, Numbers, as_numbers, put
+from .guess import guess_column
+
+MOST_COLUMNS = 10_000
+FEWEST_ROWS = 5
+
+
+def check_shape(frame: pd.DataFrame, fewest_rows: int) -> None:
+    if len(frame) < fewest_rows:
+        raise ValueError(f"The table has {len(frame)} rows (n_samples={len(frame)}); at least {fewest_rows} are needed.")
+    if frame.shape[1] > MOST_COLUMNS:
+        raise ValueError(f"The table has {frame.shape[1]} columns, and the limit is {MOST_COLUMNS}.")
+    if frame.columns.has_duplicates:
+        raise ValueError(f"Column {frame.columns[frame.columns.duplicated()][0]!r} is repeated; names must be unique.")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`names` are all the columns in their order. Models see `numbers`, then `labels`; the rest are passed through."""
+
+    names: tuple[Hashable, ...]
+    numbers: tuple[Numbers, ...]
+    labels: tuple[Labels, ...]
+
+    @staticmethod
+    def infer(frame: pd.DataFrame, categorical: Sequence[Hashable] = ()) -> "Schema":
+        check_shape(frame, FEWEST_ROWS)
+        if unknown := [name for name in categorical if name not in frame.columns]:
+            raise ValueError(f"categorical names {unknown[0]!r}, which is not a column of the table.")
+        columns = [guess_column(values, name in categorical) for name, values in frame.items()]
+        if not any(columns):
+            raise ValueError("No column can be modelled: at least one must hold numbers, dates or labels.")
+        numbers = tuple(column for column in columns if isinstance(column, Numbers))
+        return Schema(tuple(frame.columns), numbers, tuple(column for column in columns if isinstance(column, Labels)))
+
+    @staticmethod
+    def of_pixels(frame: pd.DataFrame, shape: tuple[int, int]) -> "Schema":
+        """Numbers on one shared scale: a scale of its own would magnify a pixel that is nearly always blank."""
+        check_shape(frame, FEWEST_ROWS)
+        if frame.shape[1] != shape[0] * shape[1]:
+            raise ValueError(f"image_shape={shape} needs {shape[0] * shape[1]} columns, not {frame.shape[1]}.")
+        pixels = np.stack([as_numbers(values, "number") for _, values in frame.items()], dtype=np.float32)
+        centre, scale, low, high = (float(f(pixels)) for f in (np.nanmean, np.nanstd, np.nanmin, np.nanmax))
+        numbers = tuple(Numbers(name, "number", centre, scale or 1.0, low, high, 0.0) for name in frame.columns)
+        return Schema(tuple(frame.columns), numbers, ())
+
+    @property
+    def modelled(self) -> tuple[Numbers | Labels, ...]:
+        return self.numbers + self.labels
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return tuple(len(column.labels) for column in self.labels)
+
+    def positions(self, names: Iterable[Hashable], role: str = "column") -> list[int]:
+        """Where the named columns stand in an encoded row."""
+        known, names = {column.name: j for j, column in enumerate(self.modelled)}, list(names)
+        for name in names:
+            if name not in known:
+                cause = "is passed through, not modelled" if name in self.names else "was not a column at fit"
+                raise ValueError(f"The {role} {name!r} {cause}; choose from {list(known)[:30]}.")
+        return [known[name] for name in names]
+
+    def encode(self, frame: pd.DataFrame) -> tuple[Tensor, Tensor]:
+        """The encoded rows, with 0 in each gap, and which cells are present."""
+        check_shape(frame, 1)
+        if lacking := [name for name in self.names if name not in frame.columns]:
+            raise ValueError(f"Column {lacking[0]!r} was there at fit and is missing now; the columns must match.")
+        if frame.shape[1] > len(self.names):
+            extra = next(name for name in frame.columns if name not in self.names)
+            raise ValueError(f"Column {extra!r} was not there at fit; the columns must match.")
+        x = torch.from_numpy(np.stack([c.encode(frame[c.name]).astype(np.float32) for c in self.modelled], axis=1))
+        present = ~x.isnan()
+        return x.nan_to_num_(0), present
+
+    def fill(self, frame: pd.DataFrame, x: Tensor) -> pd.DataFrame:
+        """A copy of `frame` whose gaps hold the decoded values of `x`."""
+        columns = dict(frame.items())
+        for column, encoded in zip(self.modelled, x.numpy().T, strict=True):
+            values = columns[column.name]
+            missing = values.isna().to_numpy()
+            if values.dtype.kind == "f":  # Arrow and nullable floats can hold a NaN that is no null
+                missing = np.isnan(values.to_numpy(float, na_value=np.nan))
+            if missing.any():
+                columns[column.name] = put(values, missing, column.decode(encoded[missing], values))
+        return pd.concat(columns.values(), axis=1, ignore_index=True).set_axis(frame.columns, axis=1)
+
+    def bounds(self, frame: pd.DataFrame, z: Tensor) -> pd.DataFrame:
+        """The number columns of `frame` as floats, with the values of `z`, unrounded, in their gaps."""
+        columns = {}
+        for column, encoded in zip(self.numbers, z.numpy().T, strict=False):
+            if column.kind == "number":
+                given = as_numbers(frame[column.name], "number")
+                columns[column.name] = np.where(np.isnan(given), column.unscale(encoded), given)
+        return pd.DataFrame(columns, index=frame.index)[[name for name in frame.columns if name in columns]]
+
+    def describe(self) -> pd.DataFrame:
+        """How each column was understood."""
+        rows = dict.fromkeys(self.names, ("passed through", ""))
+        for numbers in self.numbers:
+            low, high = numbers.decode(np.array([-np.inf, np.inf]), pd.Series(dtype=float))
+            kind = "whole number" if numbers.kind == "number" and numbers.step else numbers.kind
+            rows[numbers.name] = (kind, f"{low:g} to {high:g}" if numbers.kind == "number" else f"{low} to {high}")
+        for column in self.labels:
+            shown = ", ".join(map(str, column.labels[:5])) + (", …" if len(column.labels) > 5 else "")
+            rows[column.name] = ("label", shown)
+        return pd.DataFrame(rows.values(), index=list(rows), columns=["understood as", "values"])

@@ -1,0 +1,96 @@
+"""Model files: safetensors with JSON metadata. Writing is atomic, and reading runs no code."""
+
+import dataclasses
+import datetime
+import decimal
+import json
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+FORMAT = 1
+
+PathLike = str | os.PathLike[str]
+
+# Column names and labels of these types, which JSON lacks, are written as {"tag": value}.
+TAGGED: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
+    "tuple": (tuple, list, tuple),
+    "interval": (pd.Interval, lambda v: [v.left, v.right, v.closed], lambda v: pd.Interval(*v)),
+    "period": (pd.Period, lambda v: [str(v), v.freqstr], lambda v: pd.Period(*v)),
+    "timestamp": (datetime.datetime, str, pd.Timestamp),
+    "date": (datetime.date, str, datetime.date.fromisoformat),
+    "time": (datetime.time, str, datetime.time.fromisoformat),
+    "duration": (datetime.timedelta, str, pd.Timedelta),
+    "decimal": (decimal.Decimal, str, decimal.Decimal),
+}
+
+
+def to_json(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return to_json(vars(value))
+    if isinstance(value, dict):
+        return {"dict": [to_json(list(item)) for item in value.items()]}
+    if isinstance(value, list | np.ndarray | pd.Index):
+        return [to_json(item) for item in value]
+    for tag, (kind, write, _) in TAGGED.items():
+        if isinstance(value, kind):
+            return {tag: to_json(write(value))}
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise ValueError(f"{value!r} is a {type(value).__name__}, which a model file cannot hold; convert it to text.")
+
+
+def from_json(tagged: dict[str, Any]) -> Any:
+    [(tag, value)] = tagged.items()
+    return dict(value) if tag == "dict" else TAGGED[tag][2](value)
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """A temporary path that replaces `path` only if the block succeeds."""
+    path = Path(path)
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path.name}: the folder {path.parent} does not exist.")
+    temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write(path: PathLike, kind: str, state: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+    metadata = {"tabvae": kind, "format": str(FORMAT), "state": json.dumps(to_json(state))}
+    with atomic(path) as temporary:
+        contiguous = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+        temporary.write_bytes(safetensors.torch.save(contiguous, metadata))
+
+
+@contextmanager
+def read(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, Tensor]]]:
+    """The file's state and tensors. Anything amiss in them, within the block, is reported as a damaged file."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"{path} is truncated, or is not a tabvae model file ({error}).") from error
+    if metadata.get("tabvae") != kind:
+        raise ValueError(f"{path} does not hold a tabvae {kind}; it holds {metadata.get('tabvae', 'something else')}.")
+    if metadata.get("format") != str(FORMAT):
+        raise ValueError(f"{path} has format {metadata.get('format')}, newer than this tabvae's {FORMAT}; upgrade.")
+    try:
+        yield json.loads(metadata["state"], object_hook=from_json), tensors
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise ValueError(f"{path} is damaged: {error!r}.") from error

@@ -1,0 +1,1 @@
+"""What only the chapters need: protocols, baselines, cached runs, records and figures."""

@@ -1,0 +1,113 @@
+"""The imputers that a reader would otherwise use. Each takes training rows and test rows, and fills the latter.
+
+The iterative ones also see the test rows, with their gaps, while they fit: that is how they are normally used.
+"""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer, KNNImputer
+
+from .protocol import Task
+
+
+def label_columns(frame: pd.DataFrame) -> list[str]:
+    return list(frame.select_dtypes("category"))
+
+
+def all_rows(task: Task) -> pd.DataFrame:
+    """Training rows, then test rows; once only, when they are the same table."""
+    return task.shown if task.train is task.shown else pd.concat([task.train, task.shown], ignore_index=True)
+
+
+def last_rows(filled: pd.DataFrame, task: Task) -> pd.DataFrame:
+    return filled.tail(len(task.shown)).set_axis(task.shown.index)
+
+
+def column_means(task: Task, seed: int = 0) -> pd.DataFrame:
+    """Each number's mean, and each label's mode."""
+    labels = label_columns(task.train)
+    return task.shown.fillna({name: v.mode()[0] if name in labels else v.mean() for name, v in task.train.items()})
+
+
+def through_one_hot(frame: pd.DataFrame, impute: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:
+    """Run a numeric imputer on standardised numbers and one-hot labels, and read each label as its largest entry."""
+    labels = label_columns(frame)
+    numbers = frame.drop(columns=labels).astype(float)
+    centre, scale = numbers.mean(), numbers.std().replace(0, 1)
+    blocks = [((numbers - centre) / scale).to_numpy()]
+    blocks += [pd.get_dummies(frame[name], dtype=float).mask(frame[name].isna(), axis=0).to_numpy() for name in labels]
+    filled = np.split(impute(np.hstack(blocks)), np.cumsum([block.shape[1] for block in blocks])[:-1], axis=1)
+    result = pd.DataFrame(filled[0], frame.index, numbers.columns) * scale + centre
+    for name, block in zip(labels, filled[1:], strict=True):
+        result[name] = pd.Categorical.from_codes(block.argmax(1), dtype=frame[name].dtype)
+    return result[frame.columns]
+
+
+def through_codes(frame: pd.DataFrame, impute: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:
+    """Run an imputer on numbers and label codes."""
+    labels = label_columns(frame)
+    coded = frame.assign(**{name: frame[name].cat.codes.replace(-1, np.nan) for name in labels})
+    result = pd.DataFrame(impute(coded.to_numpy(float)), frame.index, frame.columns)
+    for name in labels:
+        codes = result[name].round().clip(0, len(frame[name].cat.categories) - 1).astype(int)
+        result[name] = pd.Categorical.from_codes(codes, dtype=frame[name].dtype)
+    return result
+
+
+def nearest_neighbours(task: Task, seed: int) -> pd.DataFrame:
+    """Five neighbours among the training rows, weighted by distance."""
+    imputer = KNNImputer(weights="distance", keep_empty_features=True)
+    return last_rows(through_one_hot(all_rows(task), lambda x: imputer.fit(x[: len(task.train)]).transform(x)), task)
+
+
+def iterative_ridge(task: Task, seed: int) -> pd.DataFrame:
+    """scikit-learn's `IterativeImputer` with its defaults."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        imputer = IterativeImputer(random_state=seed, keep_empty_features=True)
+        return last_rows(through_one_hot(all_rows(task), imputer.fit_transform), task)
+
+
+def missforest(task: Task, seed: int) -> pd.DataFrame:
+    """Five rounds of 100 extra trees, classifiers for labels. Each forest is discarded after use, to save memory."""
+    frame = all_rows(task)
+    is_label = frame.columns.isin(label_columns(frame))
+
+    def impute(x: np.ndarray) -> np.ndarray:
+        missing = np.isnan(x)
+        x = np.where(missing, np.nanmean(x, axis=0), x)
+        order = [j for j in missing.sum(0).argsort(kind="stable") if missing[:, j].any()]
+        for j in order * 5:
+            kind = ExtraTreesClassifier if is_label[j] else ExtraTreesRegressor
+            others, gaps = np.delete(x, j, axis=1), missing[:, j]
+            forest = kind(100, max_features="sqrt", random_state=seed).fit(others[~gaps], x[~gaps, j])
+            x[gaps, j] = forest.predict(others[gaps])
+        return x
+
+    return last_rows(through_codes(frame, impute), task)
+
+
+def miceforest(task: Task, seed: int) -> pd.DataFrame:
+    """Five rounds of LightGBM forests, with no mean matching."""
+    from miceforest import ImputationKernel
+
+    frame = all_rows(task)
+    safe = frame.reset_index(drop=True).set_axis([f"c{j}" for j in range(frame.shape[1])], axis=1)
+    with warnings.catch_warnings(action="ignore"):
+        kernel = ImputationKernel(safe, mean_match_candidates=0, save_all_iterations_data=False, random_state=seed)
+        kernel.mice(5, num_threads=1)
+    return last_rows(kernel.complete_data().set_axis(frame.columns, axis=1), task)
+
+
+BASELINES: dict[str, Callable[[Task, int], pd.DataFrame]] = {
+    "mean": column_means,
+    "knn": nearest_neighbours,
+    "iterative-ridge": iterative_ridge,
+    "missforest": missforest,
+    "miceforest": miceforest,
+}

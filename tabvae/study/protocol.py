@@ -1,0 +1,68 @@
+"""The splits, hidden cells and metrics behind Lewis et al.'s tables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import train_test_split
+
+HIDDEN_SHARE = 0.3
+
+
+def paper_seed(dataset: str) -> int:
+    """The seed of the authors' own split."""
+    return 42 if dataset == "boston" else 0
+
+
+def split(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """90% of the rows for `fit`, and 10% for testing."""
+    train, test = train_test_split(np.arange(len(frame)), test_size=0.1, random_state=seed)
+    return frame.iloc[np.sort(train)], frame.iloc[np.sort(test)]
+
+
+def hide_cells(frame: pd.DataFrame, seed: int, share: float = HIDDEN_SHARE) -> pd.DataFrame:
+    """A copy with each cell hidden with probability `share`."""
+    return frame.mask(np.random.RandomState(seed).rand(*frame.shape) < share)
+
+
+def column_ranges(frame: pd.DataFrame) -> pd.Series:
+    """Each continuous column's range. Columns that are left out count as categorical."""
+    numbers = frame.select_dtypes("number").astype(float)
+    return (numbers.max() - numbers.min()).replace(0, 1)
+
+
+def squared_errors(truth: pd.DataFrame, guess: pd.DataFrame, ranges: pd.Series) -> pd.DataFrame:
+    """Squared errors as shares of the column's range; 0 or 1 for a label. NaN where the truth is unknown."""
+    numbers = [name for name in truth if name in ranges.index]
+    labels = truth.columns.drop(numbers)
+    errors = ((truth[numbers].astype(float) - guess[numbers].astype(float)) / ranges[numbers]) ** 2
+    wrong = truth[labels].astype(object).fillna("") != guess[labels].astype(object).fillna("")
+    return pd.concat([errors, wrong.astype(float)], axis=1)[truth.columns].where(truth.notna())
+
+
+@dataclass(frozen=True)
+class Task:
+    """Rows to learn from, test rows with `shown` as their holed copy, and the ranges that scale the errors."""
+
+    train: pd.DataFrame
+    truth: pd.DataFrame
+    shown: pd.DataFrame
+    ranges: pd.Series
+
+    @staticmethod
+    def of(frame: pd.DataFrame, seed: int) -> "Task":
+        train, test = split(frame, seed)
+        return Task(train, test, hide_cells(test, seed), column_ranges(frame))
+
+    @property
+    def hidden(self) -> np.ndarray:
+        return (self.shown.isna() & self.truth.notna()).to_numpy()
+
+    def rmse(self, filled: pd.DataFrame) -> float:
+        """Normalised RMSE: one root of the mean over all hidden cells."""
+        return float(np.sqrt(squared_errors(self.truth, filled, self.ranges).to_numpy()[self.hidden].mean()))
+
+    def target_error(self, predicted: pd.DataFrame) -> float:
+        """One point of an information curve: normalised RMSE of the pooled targets, or a label's error rate."""
+        mean = float(squared_errors(self.truth[predicted.columns], predicted, self.ranges).to_numpy().mean())
+        return mean**0.5 if predicted.columns.isin(self.ranges.index).any() else mean
