@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -11,7 +12,8 @@ from ..models import PVAE, Model
 from ..schema import Schema
 from .rewards import eddi_reward, variance_reward
 
-STRATEGIES = ("variance", "eddi", "static", "random")
+EDDI: dict[str, Callable[..., Tensor]] = {"eddi": eddi_reward, "eddi-means": partial(eddi_reward, means=True)}
+STRATEGIES = ("variance", *EDDI, "static", "random")
 DRAWS = 10
 
 
@@ -76,11 +78,11 @@ class Plan:
 
     def rewards(self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor) -> Tensor:
         """Reward per cost, (rows, questions); minus infinity for a question that has no `answerable` cell."""
-        if self.strategy == "eddi" and not isinstance(model, PVAE):
+        if self.strategy in EDDI and not isinstance(model, PVAE):
             raise ValueError(f"EDDI needs a latent variable, and {type(model).__name__} has none; use 'variance'.")
         if self.strategy == "random":
             return torch.rand(len(x), len(self.names)).masked_fill(~self.open_questions(answerable), -math.inf)
-        reward: Callable[..., Tensor] = eddi_reward if self.strategy == "eddi" else variance_reward
+        reward = EDDI.get(self.strategy, variance_reward)
         questions, targets = self.questions.to(model.device), self.targets.to(model.device)
 
         def score(x: Tensor, observed: Tensor, answerable: Tensor, askable: Tensor) -> Tensor:

@@ -5,7 +5,6 @@ each question's columns, and `pairs` is (pairs, 2). Its draws are the same for e
 depend on nothing but its observed cells.
 """
 
-import os
 import torch
 from torch import Tensor
 from torch.distributions import Normal, kl_divergence
@@ -52,40 +51,45 @@ def variance_reward(
 
 
 def eddi_reward(
-    model: PVAE, x: Tensor, observed: Tensor, answerable: Tensor, questions: Tensor, pairs: Tensor, targets: Tensor, draws: int
+    model: PVAE, x: Tensor, observed: Tensor, answerable: Tensor, questions: Tensor, pairs: Tensor, targets: Tensor, draws: int,
+    means: bool = False,
 ) -> Tensor:
-    r"""Ma et al.'s reward: the mean over draws of :math:`x_i` and :math:`x_t` of
+    r"""Ma et al.'s reward, averaged over joint draws of :math:`x_i` and :math:`x_t` that all questions share:
 
     :math:`\mathrm{KL}[q(z|O,i) \| q(z|O)] - \mathrm{KL}[q(z|O,i,t) \| q(z|O,t)]`.
     """
-    q = model.encode(x, observed)
-    noise = torch.special.ndtri(stratified_levels(q.loc[0].numel(), draws)).T.to(x.device)
-    levels = stratified_levels(x.shape[1] + 1, draws)
+    drawn = simulate(model, x, observed, targets, draws, means)
     with_targets = observed.index_fill(1, targets, True)
-    mode = os.environ.get("EDDI", "mean")
-    reward = x.new_zeros(len(pairs))
-    for k, e in enumerate(noise):
-        cells = model.decode(q.loc + q.scale * e.view_as(q.loc[0]))
-        if mode == "mean":
-            drawn = x.where(observed, cells.point)
-        elif mode == "noise":
-            drawn = x.where(observed, cells.quantile(levels[1:, k, None])[..., 0])
-        else:
-            drawn = x.where(observed, cells.quantile(levels[1:, k, None])[..., 0])
-            seen = observed
-            for t in targets:
-                seen = seen.index_fill(1, t, True)
-                q2 = model.encode(drawn, seen)
-                drawn = drawn.where(seen, model.decode(q2.loc + q2.scale * e.view_as(q.loc[0])).quantile(levels[1:, k, None])[..., 0])
-        q_targets = model.encode(drawn, with_targets)
+    q, q_targets = model.encode(x, observed), model.encode(drawn, with_targets.repeat(draws, 1))
 
-        def gain(row: Tensor, question: Tensor) -> Tensor:
-            asked = questions[question] & answerable[row]
-            about_all = divergence(model.encode(drawn[row], observed[row] | asked), q, row)
-            return about_all - divergence(model.encode(drawn[row], with_targets[row] | asked), q_targets, row)
+    def gain(row: Tensor, question: Tensor, draw: Tensor) -> Tensor:
+        asked, copy = questions[question] & answerable[row], draw * len(x) + row
+        about_all = divergence(model.encode(drawn[copy], observed[row] | asked), q, row)
+        return about_all - divergence(model.encode(drawn[copy], with_targets[row] | asked), q_targets, copy)
 
-        reward += model.in_chunks(gain, *pairs.unbind(1)) / draws
-    return reward
+    draw = torch.arange(draws, device=x.device).repeat_interleave(len(pairs))
+    return model.in_chunks(gain, *pairs.repeat(draws, 1).unbind(1), draw).view(draws, -1).mean(0)
+
+
+def simulate(model: PVAE, x: Tensor, observed: Tensor, targets: Tensor, draws: int, means: bool) -> Tensor:
+    """Completions of the rows, (draws × rows, columns): the targets first, and then the rest given them.
+
+    With `means`, they are the decoder's means for one z each, as in the authors' code. A z trained to predict hidden
+    cells hardly varies, so those are nearly all the same answer.
+    """
+    latent = model.noise.shape[2:]
+    noise = torch.special.ndtri(stratified_levels(latent.numel(), draws)).T.reshape(draws, *latent)
+    levels = stratified_levels(x.shape[1], draws).T[..., None]
+    noise, levels = (tensor.to(x.device).repeat_interleave(len(x), 0) for tensor in (noise, levels))
+    x, observed = x.repeat(draws, 1), observed.repeat(draws, 1)
+    for step in range(len(targets) + 1):
+        seen = observed.index_fill(1, targets[:step], True)
+        q = model.encode(x, seen)
+        cells = model.decode(q.loc + q.scale * noise)
+        if means:
+            return x.where(seen, cells.point)
+        x = x.where(seen, cells.quantile(levels)[..., 0])
+    return x
 
 
 def divergence(after: Normal, before: Normal, row: Tensor) -> Tensor:

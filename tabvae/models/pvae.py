@@ -72,7 +72,8 @@ class PVAE(Model):
         cells = self.decode(q.rsample())
         fixed = replace(cells, scale=torch.full_like(cells.scale, self.recipe.deviation))
         likelihood = fixed.log_prob(x).where(present if self.recipe.elbo == "all" else observed, 0).sum()
-        kl = kl_divergence(q, Normal(0.0, 1.0)).sum()
+        shown = (observed.sum(1) / present.sum(1).clamp(min=1)).clamp(min=0.1)
+        kl = (kl_divergence(q, Normal(0.0, 1.0)).flatten(1).sum(1) / shown**self.recipe.kl_growth).sum()
         elbo = likelihood - self.recipe.kl_weight * min(progress / 0.3, 1) * kl
         errors = replace(cells, loc=cells.loc.detach(), log_probs=cells.log_probs.detach()).log_prob(x)
         return -(elbo + errors.where(present & ~observed, 0).sum()) / x.numel()

@@ -30,6 +30,8 @@ class Recipe:
         draws: Draws of z behind a prediction; an even number.
         deviation: The ELBO's fixed output deviation, in standard units.
         kl_weight: The weight of the KL term, reached after 30% of the steps.
+        kl_growth: A row's KL weight is divided by its share of visible cells (0.1 at least) to this power, which makes
+            the draws for a nearly empty row more varied.
         elbo: "all" scores visible and hidden cells (Lewis et al.), "visible" the visible ones (Ma et al.).
         squared_error: The weight of squared error beside the likelihood, in Rupert and row attention.
         stored_rows: The most training rows that row attention keeps.
@@ -53,12 +55,13 @@ class Recipe:
     draws: int = 16
     deviation: float = 0.3
     kl_weight: float = 0.3
+    kl_growth: float = 0.0
     elbo: str = "all"
     squared_error: float = 4.0
     stored_rows: int = 4096
 
     def __post_init__(self) -> None:
-        may_be_zero = {"weight_decay", "muon", "inducing", "kl_weight", "squared_error", "elbo"}
+        may_be_zero = {"weight_decay", "muon", "inducing", "kl_weight", "kl_growth", "squared_error", "elbo"}
         for name, value in vars(self).items():
             if name not in may_be_zero and not value > 0:
                 raise ValueError(f"The setting {name} must be above 0, not {value!r}.")
@@ -82,12 +85,14 @@ WIDE_TABLES: dict[str, dict[str, Any]] = {
     "rupert": {"inducing": 16, "blocks": 1},
     "row-attention": {},
 }
-_ATTENTIVE = {"inducing": 49, "embedding": 32, "batch": 16, "draws": 4, "kl_weight": 0.05}
+_PIXELS = {"p_max": 0.92, "learning_rate": 6e-3, "kl_weight": 0.03, "kl_growth": 2.0}
+_MLPS = _PIXELS | {"muon": True, "hidden": 256, "latent": 64}
+_NARROW = {"width": 16, "heads": 1, "blocks": 1}
 IMAGES: dict[str, dict[str, Any]] = {
-    "p-pvae": {"width": 288, "embedding": 128, "hidden": 384, "latent": 96, "batch": 32, "kl_weight": 0.05},
-    "te-pvae": _ATTENTIVE | {"blocks": 1, "seeds": 49, "hidden": 384, "latent": 96},
-    "t-pvae": _ATTENTIVE | {"blocks": 1, "latent": 2},
-    "rupert": _ATTENTIVE | {"blocks": 2, "squared_error": 30.0},
+    "p-pvae": _MLPS | {"steps": 9000, "batch": 32, "width": 288, "embedding": 64},
+    "te-pvae": _MLPS | _NARROW | {"steps": 8000, "batch": 48, "inducing": 16, "seeds": 100},
+    "t-pvae": _PIXELS | _NARROW | {"steps": 3500, "batch": 16, "inducing": 64, "latent": 2, "draws": 4, "kl_growth": 0},
+    "rupert": _PIXELS | {"steps": 11000, "batch": 16, "blocks": 2, "inducing": 49, "embedding": 32, "squared_error": 30},
     "row-attention": {},
 }
 

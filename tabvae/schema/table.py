@@ -24,6 +24,14 @@ def check_shape(frame: pd.DataFrame, fewest_rows: int) -> None:
         raise ValueError(f"Column {frame.columns[frame.columns.duplicated()][0]!r} is repeated; names must be unique.")
 
 
+def check_columns(frame: pd.DataFrame, names: Sequence[Hashable]) -> None:
+    if lacking := [name for name in names if name not in frame.columns]:
+        raise ValueError(f"Column {lacking[0]!r} was there at fit and is missing now; the columns must match.")
+    if frame.shape[1] > len(names):
+        extra = next(name for name in frame.columns if name not in names)
+        raise ValueError(f"Column {extra!r} was not there at fit; the columns must match.")
+
+
 @dataclass(frozen=True)
 class Schema:
     """`names` are all the columns in their order. Models see `numbers`, then `labels`; the rest are passed through."""
@@ -74,11 +82,7 @@ class Schema:
     def encode(self, frame: pd.DataFrame) -> tuple[Tensor, Tensor]:
         """The encoded rows, with 0 in each gap, and which cells are present."""
         check_shape(frame, 1)
-        if lacking := [name for name in self.names if name not in frame.columns]:
-            raise ValueError(f"Column {lacking[0]!r} was there at fit and is missing now; the columns must match.")
-        if frame.shape[1] > len(self.names):
-            extra = next(name for name in frame.columns if name not in self.names)
-            raise ValueError(f"Column {extra!r} was not there at fit; the columns must match.")
+        check_columns(frame, self.names)
         x = torch.from_numpy(np.stack([c.encode(frame[c.name]).astype(np.float32) for c in self.modelled], axis=1))
         present = ~x.isnan()
         return x.nan_to_num_(0), present

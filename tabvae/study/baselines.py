@@ -13,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 
-from .protocol import Task
+from .eedi import rasch
+from .protocol import Task, hide_cells
 
 
 def label_columns(frame: pd.DataFrame) -> list[str]:
@@ -104,10 +105,28 @@ def miceforest(task: Task, seed: int) -> pd.DataFrame:
     return last_rows(kernel.complete_data().set_axis(frame.columns, axis=1), task)
 
 
+def gaussian_conditional(task: Task, seed: int) -> pd.DataFrame:
+    """The conditional mean under one Gaussian fitted to complete rows, with a ridge chosen on a tenth of them."""
+    train = task.train.to_numpy(float)
+    check, mean, covariance = train[::10][:100], train.mean(0), np.cov(np.delete(train, np.s_[::10], axis=0).T)
+
+    def complete(rows: np.ndarray, ridge: float) -> np.ndarray:
+        precision, rows = np.linalg.inv(covariance + ridge * np.eye(len(mean))), rows - mean
+        for row, gaps in zip(rows, np.isnan(rows), strict=True):
+            row[gaps] = -np.linalg.solve(precision[gaps][:, gaps], precision[gaps] @ np.nan_to_num(row))
+        return (rows + mean).clip(train.min(), train.max())
+
+    holed = hide_cells(pd.DataFrame(check), seed).to_numpy()
+    ridge = min((1e-4, 1e-3, 1e-2), key=lambda ridge: ((complete(holed, ridge) - check) ** 2).sum())
+    return pd.DataFrame(complete(task.shown.to_numpy(float), ridge), task.shown.index, task.shown.columns)
+
+
 BASELINES: dict[str, Callable[[Task, int], pd.DataFrame]] = {
     "mean": column_means,
     "knn": nearest_neighbours,
     "iterative-ridge": iterative_ridge,
     "missforest": missforest,
     "miceforest": miceforest,
+    "gaussian": gaussian_conditional,
+    "rasch": rasch,
 }

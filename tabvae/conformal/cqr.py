@@ -1,0 +1,132 @@
+"""The estimator for conformalised quantile regression with gaps."""
+
+from collections.abc import Hashable
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from ..imputer import Imputer, RandomState, Table, check_alpha, draw_seed
+from ..schema.columns import as_numbers
+from .masking import masked_intervals
+from .quantiles import ImputeThenRegress, ModelQuantiles
+from .scores import conformal_quantile, rows_needed, score, warn_if_too_few, widen
+
+METHODS = ("marginal", "exact", "nested", "nested-star")
+
+
+def outcomes(y: ArrayLike, rows: int) -> np.ndarray:
+    values = y if isinstance(y, pd.Series) else pd.Series(np.ravel(y), name="y")
+    if len(values) != rows:
+        raise ValueError(f"X has {rows} rows and y has {len(values)} values; they must match.")
+    numbers = as_numbers(values, "number")
+    if gaps := np.isnan(numbers).sum():
+        raise ValueError(f"The outcome {values.name or 'y'!r} is missing (NaN) in {gaps} rows; drop those rows first.")
+    return numbers
+
+
+class MaskedCQR(BaseEstimator):
+    """Prediction intervals for rows with gaps (Zaffran et al. 2023).
+
+    Arguments:
+        method: "marginal" is plain CQR, and covers at least `1 - alpha` on average. The others hold for each pattern
+            of gaps, if gaps fall completely at random: "exact" covers `1 - alpha`, using the calibration rows whose
+            gaps lie within the test row's; "nested" covers `1 - 2 * alpha`, using all; "nested-star" does too, using
+            those with few extra gaps. It can be changed after calibration.
+        alpha: The share of outcomes that may fall outside.
+        add_pattern: Whether the quantile regressor also sees which cells were missing.
+        imputer: Any scikit-learn imputer; iterative regression by default.
+        regressor: Any scikit-learn quantile regressor, whose levels are set from `alpha`; by default a
+            :class:`~tabvae.conformal.QuantileNetwork`.
+        model: A fitted :class:`~tabvae.Imputer` to take the quantiles from, instead of `imputer` and `regressor`. Go
+            straight to `calibrate`, with rows that it was not fitted on.
+        target: The column of `model` that holds the outcome.
+        extra_gaps: For "nested-star", the most extra gaps that a calibration row may have. By default, the fewest that
+            leave twice as many rows as a finite interval needs.
+        random_state: Makes `fit` repeatable.
+
+    Example:
+        >>> from tabvae.conformal import GaussianLinear
+        >>> X, y = GaussianLinear.of_poster(3).sample(700, missing_rate=0.2, random_state=0)
+        >>> cqr = MaskedCQR(random_state=0).fit(X[:400], y[:400]).calibrate(X[400:], y[400:])
+        >>> cqr.predict_interval([[1.0, np.nan, 0.5]]).shape
+        (1, 2)
+    """
+
+    def __init__(
+        self,
+        method: str = "exact",
+        alpha: float = 0.1,
+        *,
+        add_pattern: bool = True,
+        imputer: BaseEstimator | None = None,
+        regressor: BaseEstimator | None = None,
+        model: Imputer | None = None,
+        target: Hashable = None,
+        extra_gaps: int | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.method = method
+        self.alpha = alpha
+        self.add_pattern = add_pattern
+        self.imputer = imputer
+        self.regressor = regressor
+        self.model = model
+        self.target = target
+        self.extra_gaps = extra_gaps
+        self.random_state = random_state
+
+    def fit(self, X: Table, y: ArrayLike) -> Self:
+        """Fit the imputer and the quantiles, and forget any calibration. NaN marks a gap."""
+        self._check_parameters()
+        vars(self).pop("calibration_", None)
+        if self.model is None:
+            options = (self.alpha, self.add_pattern, self.imputer, self.regressor, draw_seed(self.random_state))
+            self.quantiles_: ImputeThenRegress | ModelQuantiles = ImputeThenRegress(X, outcomes(y, len(X)), *options)
+        return self
+
+    def calibrate(self, X: Table, y: ArrayLike) -> Self:
+        """Keep rows that took no part in fitting, to correct the intervals with."""
+        self._check_parameters()
+        if self.model is not None:
+            self.quantiles_ = ModelQuantiles(self.model, self.target, self.alpha)
+        elif not hasattr(self, "quantiles_"):
+            raise NotFittedError("Call fit with the training rows before calibrate.")
+        self.calibration_ = self.quantiles_.encode(X), outcomes(y, len(X))
+        return self
+
+    def predict_interval(self, X: Table, return_counts: bool = False) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        """Intervals, (n, 2); with `return_counts`, also how many calibration rows served each.
+
+        With too few of them an interval is infinite, and there is a warning. One that a negative correction turns
+        inside out is returned as its midpoint.
+        """
+        self._check_parameters()
+        if not hasattr(self, "calibration_"):
+            raise NotFittedError("Call fit, then calibrate with held-out rows, before predict_interval.")
+        rows, predict, (X_cal, y_cal) = self.quantiles_.encode(X), self.quantiles_.predict, self.calibration_
+        if self.method == "marginal":
+            intervals = widen(predict(rows), conformal_quantile(score(predict(X_cal), y_cal), self.alpha))
+            counts = np.full(len(rows), len(y_cal))
+        else:
+            intervals, counts = masked_intervals(predict, X_cal, y_cal, rows, self.alpha, self._select)
+        advice = "method='nested-star' can use more of them." if len(y_cal) >= rows_needed(self.alpha) else ""
+        warn_if_too_few(counts, self.alpha, advice)
+        return (intervals, counts) if return_counts else intervals
+
+    def _select(self, extra: np.ndarray) -> np.ndarray:
+        """The calibration rows to use, given how many gaps each has beyond the test row's."""
+        if self.method != "nested-star":
+            return extra <= (0 if self.method == "exact" else np.inf)
+        enough = np.sort(extra)[: 2 * rows_needed(self.alpha)][-1]
+        return extra <= (enough if self.extra_gaps is None else self.extra_gaps)
+
+    def _check_parameters(self) -> None:
+        check_alpha(self.alpha)
+        if self.method not in METHODS:
+            raise ValueError(f"Unknown method {self.method!r}; choose from {', '.join(METHODS)}.")
+        if self.extra_gaps is not None and self.extra_gaps < 0:
+            raise ValueError(f"extra_gaps must be at least 0, not {self.extra_gaps}.")

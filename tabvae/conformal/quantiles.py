@@ -1,0 +1,156 @@
+"""Uncalibrated quantiles of an outcome, from rows with gaps."""
+
+import warnings
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
+from sklearn.linear_model import BayesianRidge
+from sklearn.utils.validation import check_is_fitted
+
+from ..imputer import Imputer, Table
+from ..schema.columns import Labels, Numbers, as_numbers
+from ..schema.guess import guess_column
+from ..schema.table import check_columns, check_shape
+from .network import QuantileNetwork
+
+
+def fresh(estimator: BaseEstimator, seed: int) -> Any:
+    """An unfitted copy, seeded wherever the user left it unseeded."""
+    unseeded = [name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None]
+    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
+
+
+def at_level(regressor: BaseEstimator, level: float) -> BaseEstimator:
+    """Point a scikit-learn quantile regressor, alone or within a pipeline, at one level."""
+    parameters = regressor.get_params()
+    for ending in ("quantile", "alpha"):
+        for name in (name for name in parameters if name.split("__")[-1] == ending):
+            prefix = name.removesuffix(ending)
+            loss = parameters.get(prefix + "loss", parameters.get(prefix + "objective"))
+            if loss == "quantile" or (ending == "quantile" and loss is None):
+                return regressor.set_params(**{name: level})
+    raise ValueError(f"{regressor} is not a quantile regressor: it needs a `quantile` parameter, or loss='quantile'.")
+
+
+def replay(imputer: IterativeImputer, X: np.ndarray) -> np.ndarray:
+    """`imputer.transform(X)` for linear steps, several times faster: `nested` imputes hundreds of copies of a row."""
+    filled = np.where(np.isnan(X), imputer.initial_imputer_.statistics_, X).T.copy()
+    weights = np.zeros((len(imputer.imputation_sequence_), X.shape[1]))
+    for weight, step in zip(weights, imputer.imputation_sequence_, strict=True):
+        weight[step.neighbor_feat_idx] = step.estimator.coef_
+    for start in range(0, len(X), 8192):
+        part, missing = filled[:, start : start + 8192], np.isnan(X[start : start + 8192]).T.copy()
+        for weight, step in zip(weights, imputer.imputation_sequence_, strict=True):
+            np.copyto(part[step.feat_idx], weight @ part + step.estimator.intercept_, where=missing[step.feat_idx])
+    return filled.T
+
+
+class ImputeThenRegress:
+    """Quantile regression on imputed rows. Used alone, it is the poster's uncalibrated baseline, QR."""
+
+    def __init__(
+        self,
+        X: Table,
+        y: np.ndarray,
+        alpha: float = 0.1,
+        add_pattern: bool = True,
+        imputer: BaseEstimator | None = None,
+        regressor: BaseEstimator | None = None,
+        seed: int = 0,
+    ) -> None:
+        frame = as_frame(X)
+        self.names, self.add_pattern, self.linear = list(frame.columns), add_pattern, imputer is None
+        self.columns = [column_of(values) for _, values in frame.items()]
+        rows = self.encode(frame)
+        default = IterativeImputer(BayesianRidge(), keep_empty_features=True)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # any fixed imputer is valid
+            self.imputer = fresh(default if imputer is None else imputer, seed).fit(rows)
+        if regressor is None or isinstance(regressor, QuantileNetwork):
+            self.regressors = [fresh(regressor or QuantileNetwork(), seed).set_params(alpha=alpha)]
+        else:
+            self.regressors = [at_level(fresh(regressor, seed), level) for level in (alpha / 2, 1 - alpha / 2)]
+        features = self.features(rows)
+        for model in self.regressors:
+            model.fit(features, y)
+
+    def encode(self, X: Table) -> np.ndarray:
+        """One float for each column, with NaN for a gap or for a label not seen at fit."""
+        frame = as_frame(X, self.names)
+        return np.stack([column.encode(frame[column.name]) for column in self.columns if column], axis=1)
+
+    def features(self, rows: np.ndarray) -> np.ndarray:
+        if self.linear:
+            filled = replay(self.imputer, rows)
+        else:  # IterativeImputer treats a batch of nothing but gaps differently, so a complete row goes along
+            filled = np.asarray(self.imputer.transform(np.vstack([rows, np.zeros(rows.shape[1])])))[:-1]
+        used = enumerate(filter(None, self.columns))
+        one_hot = [rows[:, [j]] == np.arange(len(column.labels)) for j, column in used if isinstance(column, Labels)]
+        return np.hstack([filled, *one_hot, *([np.isnan(rows)] if self.add_pattern else [])])
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        """Ordered quantiles of encoded rows, (n, 2)."""
+        features = self.features(rows)
+        first, second = np.column_stack([model.predict(features) for model in self.regressors]).T
+        return np.column_stack([np.minimum(first, second), np.maximum(first, second)])
+
+
+class ModelQuantiles:
+    """The quantiles that a fitted :class:`~tabvae.Imputer` gives to its `target` column. It reads gaps natively."""
+
+    def __init__(self, imputer: Imputer, target: Hashable, alpha: float) -> None:
+        check_is_fitted(imputer)
+        self.imputer, self.alpha = imputer, alpha
+        [self.position] = imputer.schema_.positions([target], "target")
+        column = imputer.schema_.modelled[self.position]
+        if not isinstance(column, Numbers) or column.kind != "number":
+            raise ValueError(f"The target {target!r} must be a column of numbers, not of labels or dates.")
+        self.column = column
+
+    def encode(self, X: Table) -> np.ndarray:
+        """The model's encoding of the other columns, with NaN for a gap. A target column in `X` is ignored."""
+        others = [name for name in self.imputer.schema_.names if name != self.column.name]
+        frame = as_frame(X.drop(columns=[self.column.name], errors="ignore") if isinstance(X, pd.DataFrame) else X, others)
+        _, x, present = self.imputer.encode(frame.reindex(columns=list(self.imputer.schema_.names)))
+        return np.delete(x.where(present, torch.nan).numpy(), self.position, axis=1)
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        x = torch.from_numpy(np.insert(rows, self.position, np.nan, axis=1))
+        return self.interval(x.nan_to_num(), ~x.isnan())
+
+    def interval(self, x: torch.Tensor, observed: torch.Tensor) -> np.ndarray:
+        z = self.imputer.model_.interval(x, observed, self.alpha, slice(self.position, self.position + 1))
+        return self.column.unscale(z[:, 0].numpy())
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A column of numbers, which reach the user's imputer and regressor unscaled."""
+
+    name: Hashable
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        return as_numbers(values, "number")
+
+
+def column_of(values: pd.Series) -> Raw | Numbers | Labels | None:
+    return Raw(values.name) if pd.api.types.is_numeric_dtype(values) else guess_column(values, categorical=False)
+
+
+def as_frame(X: Table, names: list[Hashable] | None = None) -> pd.DataFrame:
+    """`X` as a frame that has exactly the columns `names`; an array's are matched by position."""
+    if not isinstance(X, pd.DataFrame):
+        if np.ndim(X) != 2 or (names is not None and np.shape(X)[1] != len(names)):
+            wanted = "two axes" if names is None else f"two axes and the {len(names)} columns that it had at fit"
+            raise ValueError(f"X has shape {np.shape(X)}, and must have {wanted}.")
+        X = pd.DataFrame(X, columns=names)
+    check_shape(X, 1)
+    check_columns(X, X.columns if names is None else names)
+    return X
