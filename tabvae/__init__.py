@@ -1,3 +1,19 @@
+"""Fill the gaps in a table, choose what to ask next, and get intervals that hold for every pattern of gaps."""
+
+from .conformal import MaskedCQR, oracle_length
 from .datasets import load_dataset
+from .files import read_table, write_table
 from .imputer import Imputer
 from .interview import acquire
+from .questionnaire import Questionnaire
+
+__all__ = [
+    "Imputer",
+    "MaskedCQR",
+    "Questionnaire",
+    "acquire",
+    "load_dataset",
+    "oracle_length",
+    "read_table",
+    "write_table",
+]

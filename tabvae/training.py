@@ -14,6 +14,8 @@ from .models.base import Model, mean_where
 from .models.cells import Cells
 from .models.recipes import Recipe
 from .models.rows import FOLDS, H, RowAttention
+from .models.rows.network import FoldedLinear
+from .muon import Muon
 
 Curve = list[tuple[int, float]]
 
@@ -34,12 +36,12 @@ def hide(present: Tensor, p_max: float, power: float = 1.0) -> Tensor:
 
 def optimisers(module: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
     """AdamW, or Muon for the hidden matrices and AdamW for the rest."""
-    layers = [layer for layer in module.modules() if isinstance(layer, nn.Linear)]
-    matrices = {layer.weight: None for layer in layers if recipe.muon and min(layer.weight.shape) >= 16}
+    layers = [layer for layer in module.modules() if isinstance(layer, nn.Linear | FoldedLinear)]
+    matrices = {layer.weight: None for layer in layers if recipe.muon and min(layer.weight.shape[-2:]) >= 16}
     rest = [parameter for parameter in module.parameters() if parameter not in matrices]
     rate, decay = recipe.learning_rate, recipe.weight_decay
     adam = torch.optim.AdamW(rest, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)
-    return [adam, torch.optim.Muon(list(matrices), rate, decay, adjust_lr_fn="match_rms_adamw")] if matrices else [adam]
+    return [adam, Muon(list(matrices), rate, decay)] if matrices else [adam]
 
 
 @torch.enable_grad()
@@ -145,5 +147,5 @@ def fit_row_attention(model: RowAttention, x: Tensor, present: Tensor, verbose: 
     c = train(network, network_loss, lambda: error(lambda x, seen, own: network.predict(x, seen, own % FOLDS)), recipe, verbose)
     model.c = c
     model.store(x, present)
-    second = replace(recipe, steps=min(recipe.steps, H.get("s2", 150)), learning_rate=H.get("lr2", 0.06), weight_decay=0.0)
+    second = replace(recipe, steps=min(recipe.steps, H.get("s2", 150)), learning_rate=H.get("lr2", 0.06), weight_decay=0.0, muon=False)
     return train(model, gate_loss, lambda: error(model), second, verbose, checks=2)

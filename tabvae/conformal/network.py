@@ -47,8 +47,8 @@ class QuantileNetwork(BaseEstimator):
         x = torch.tensor(self.scaler_.transform(features), dtype=torch.float32)
         z = torch.tensor((outcomes - self.centre_) / self.scale_, dtype=torch.float32)
         levels = torch.tensor([self.alpha / 2, 1 - self.alpha / 2])
-        steps = min(max(len(x) // 8, 200), 1000) if self.max_steps is None else self.max_steps
-        recipe = Recipe(steps=steps, batch=128, learning_rate=0.01, weight_decay=0.1)
+        steps = min(max(len(x) // 8, 300), 1500) if self.max_steps is None else self.max_steps
+        recipe = Recipe(steps=steps, batch=96, learning_rate=0.005, weight_decay=0.3)
 
         def loss(rows: Tensor) -> Tensor:
             return pinball_loss(self.layers_(x[rows]), z[rows], levels)

@@ -71,11 +71,12 @@ class Recipe:
             raise ValueError(f"width must be a multiple of heads, and draws even, not so in {self}.")
 
 
+_TABLE = {"muon": True, "batch": 128, "learning_rate": 1.2e-2}
 TABLES: dict[str, dict[str, Any]] = {
-    "p-pvae": {"width": 128, "batch": 128},
-    "te-pvae": {"blocks": 2},
-    "t-pvae": {"latent": 4, "kl_weight": 0.1},
-    "rupert": {},
+    "p-pvae": _TABLE | {"width": 128},
+    "te-pvae": _TABLE | {"blocks": 2},
+    "t-pvae": _TABLE | {"latent": 4, "kl_weight": 0.1},
+    "rupert": _TABLE | {"learning_rate": 8e-3, "squared_error": 10.0},
     "row-attention": {},
 }
 WIDE_TABLES: dict[str, dict[str, Any]] = {
@@ -85,7 +86,7 @@ WIDE_TABLES: dict[str, dict[str, Any]] = {
     "rupert": {"inducing": 16, "blocks": 1},
     "row-attention": {},
 }
-_PIXELS = {"p_max": 0.92, "learning_rate": 6e-3, "kl_weight": 0.03, "kl_growth": 2.0}
+_PIXELS = {"muon": False, "p_max": 0.92, "learning_rate": 6e-3, "kl_weight": 0.03, "kl_growth": 2.0}
 _MLPS = _PIXELS | {"muon": True, "hidden": 256, "latent": 64}
 _NARROW = {"width": 16, "heads": 1, "blocks": 1}
 IMAGES: dict[str, dict[str, Any]] = {
@@ -104,7 +105,7 @@ def recipe_for(model: str, rows: int, columns: int, image: bool, overrides: dict
     names = [field.name for field in fields(Recipe)]
     if unknown := [name for name in overrides if name not in names]:
         raise ValueError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(names)}.")
-    shaped = IMAGES[model] if image else WIDE_TABLES[model] if columns > WIDE else {}
+    shaped = IMAGES[model] if image else WIDE_TABLES[model] if columns > WIDE else {"steps": min(max(2 * rows, 800), 4000)}
     if model == "row-attention":
         shaped = {"steps": min(max(rows // 2, 250), 2000), "stored_rows": min(max(50_000 // columns, 256), 4096)}
     recipe = Recipe(**TABLES[model] | shaped | overrides)

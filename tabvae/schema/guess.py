@@ -40,13 +40,13 @@ def guess_text(seen: pd.Series) -> Labels | None:
         return pass_through(seen, "holds lists or other containers")
     counts = seen.astype(object).value_counts()
     if not isinstance(seen.dtype, pd.CategoricalDtype):
-        refuse_numbers_as_text(counts, seen.name)
+        refuse_numbers_as_text(counts, seen.name, f"categorical=[{seen.name!r}]")
     if len(counts) > max(20, len(seen) / 2) or len(counts) == len(seen) >= 5:
         return pass_through(seen, "looks like an identifier or free text")
     return labels_of(seen)
 
 
-def refuse_numbers_as_text(counts: pd.Series, name: object) -> None:
+def refuse_numbers_as_text(counts: pd.Series, name: object, as_labels: str) -> None:
     text = pd.Series([str(value) for value in counts.index], dtype=object)
     if counts.max() == 1 and text.str.fullmatch(r"\d{5,}").all() and text.str.len().nunique() == 1:
         return  # serial numbers
@@ -56,7 +56,7 @@ def refuse_numbers_as_text(counts: pd.Series, name: object) -> None:
         culprit = [*text[~numeric], *text[pd.to_numeric(text, errors="coerce").isna()], *text][0]
         raise ValueError(
             f"Column {name!r} looks like numbers stored as text, such as {culprit!r}. Convert it (read_table takes "
-            f"decimal=, thousands= and na_values=), or pass categorical=[{name!r}] if these are labels."
+            f"decimal=, thousands= and na_values=), or pass {as_labels} if these are labels."
         )
 
 

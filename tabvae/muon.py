@@ -1,0 +1,43 @@
+"""Muon (Jordan et al. 2024): momentum whose update to each matrix is made orthogonal."""
+
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Bring the singular values of each of (k, m, n) matrices near 1, by five Newton-Schulz steps."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT).mT
+    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    for _ in range(5):
+        gram = x @ x.mT
+        x = x.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
+
+
+class Muon(torch.optim.Optimizer):
+    """The update of `torch.optim.Muon`, with its steps sized like AdamW's.
+
+    That one takes each matrix alone and in bfloat16. On these small models it doubles the time of a step, and most
+    laptops have no fast bfloat16. Here matrices of one shape share a float32 batch.
+    """
+
+    def __init__(self, matrices: list[Tensor], lr: float, weight_decay: float) -> None:
+        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        self.by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        for matrix in matrices:
+            self.by_shape[matrix.shape].append(matrix)
+        self.momentum = {shape: torch.zeros_like(torch.stack(group)) for shape, group in self.by_shape.items()}
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> Any:  # type: ignore[override]
+        rate, decay = self.param_groups[0]["lr"], self.param_groups[0]["weight_decay"]
+        for shape, group in self.by_shape.items():
+            gradients = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in group])
+            nesterov = gradients.lerp(self.momentum[shape].lerp_(gradients, 0.05), 0.95)
+            updates = orthogonalise(nesterov.flatten(0, -3)).view_as(nesterov)
+            for matrix, update in zip(group, updates, strict=True):
+                matrix.mul_(1 - rate * decay).sub_(update, alpha=0.2 * rate * max(shape[-2:]) ** 0.5)

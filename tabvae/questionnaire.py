@@ -1,0 +1,216 @@
+"""Ask until the interval is narrow enough, with a guarantee."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.exceptions import NotFittedError
+from torch import Tensor
+
+from . import storage
+from .acquisition import Plan
+from .conformal.cqr import outcomes
+from .conformal.quantiles import ModelQuantiles
+from .conformal.scores import warn_if_too_few, widen
+from .conformal.stopping import Calibration, Paths, calibrate
+from .imputer import Imputer, RandomState, Table, check_alpha, draw_seed
+from .training import seeded
+
+
+class Questionnaire:
+    """Ask each row's most useful questions until the interval for `target` is about `width` wide, or `budget` is spent.
+
+    `calibrate` runs this same policy on held-out rows. A third of them set the point at which it stops, and the rest
+    correct the final interval, which then covers a new row's target with probability at least `1 - alpha`. The width
+    is approximate. The guarantee needs new rows to be like the held-out ones, in their unanswerable questions too.
+
+    Arguments:
+        imputer: A fitted imputer.
+        target: A column of numbers.
+        width: The wanted width, in the target's units.
+        alpha: The share of targets that may fall outside.
+        budget: The most that a row may spend.
+        costs: The cost of a column or group, 1 by default.
+        groups: Columns that one question reveals together, by the question's name.
+        unaskable: Columns that are never asked.
+        strategy: As in :func:`~tabvae.acquire`.
+        random_state: Seeds the split of the held-out rows, and the random strategy.
+    """
+
+    def __init__(
+        self,
+        imputer: Imputer,
+        target: Hashable,
+        width: float | None = None,
+        alpha: float = 0.1,
+        *,
+        budget: float | None = None,
+        costs: Mapping[Hashable, float] | None = None,
+        groups: Mapping[Hashable, Sequence[Hashable]] | None = None,
+        unaskable: Sequence[Hashable] = (),
+        strategy: str = "variance",
+        random_state: RandomState = 0,
+    ) -> None:
+        check_alpha(alpha)
+        if width is None and budget is None:
+            raise ValueError("Give a width, a budget or both, so that the questionnaire knows when to stop.")
+        if width is not None and not width > 0:
+            raise ValueError(f"width must be above zero, not {width}.")
+        self.imputer, self.target, self.width, self.alpha = imputer, target, width, alpha
+        self.quantiles = ModelQuantiles(imputer, target, alpha)
+        self.options: dict[str, Any] = {
+            "costs": None if costs is None else dict(costs),
+            "groups": {name: list(columns) for name, columns in (groups or {}).items()},
+            "unaskable": list(unaskable),
+            "strategy": strategy,
+            "budget": budget,
+        }
+        self.plan, self.seed = Plan.of(imputer.schema_, target, **self.options), draw_seed(random_state)
+
+    def calibrate(self, held_out: Table) -> Self:
+        """Calibrate on rows that the imputer was not fitted on. A gap stands for the answer "don't know"."""
+        frame, _, present = self.imputer.encode(held_out)
+        y, paths = outcomes(frame[self.target], len(frame)), self.paths(frame)
+        order = np.random.default_rng(self.seed).permutation(len(y))
+        self.calibration_ = calibrate(paths[order], y[order], self.width, self.alpha)
+        self.has_gaps_ = (~present[order[-self.calibration_.rows :]]).any(0)
+        warn_if_too_few(np.array([self.calibration_.rows]), self.alpha, "With a width, a third of the rows set the stop.")
+        return self
+
+    def paths(self, X: Table, threshold: float = -math.inf) -> Paths:
+        """The model's own interval after each answer, until it is no wider than `threshold`."""
+        _, x, answerable = self._encode(X)
+        observed = torch.zeros_like(answerable)
+        intervals, choices = [self.quantiles.interval(x, observed)], []
+        answerable[np.diff(intervals[0])[:, 0] <= threshold] = False
+        with seeded(self.seed + (threshold > -math.inf)):
+            for choice, seen in self.plan.ask(self.imputer.model_, x, observed, answerable):
+                intervals.append(intervals[-1].copy())
+                intervals[-1][choice >= 0] = self.quantiles.interval(x[choice >= 0], seen[choice >= 0])
+                choices.append(choice.numpy())
+                answerable[np.diff(intervals[-1])[:, 0] <= threshold] = False
+        return Paths(np.stack(intervals, 1), np.array(choices, int).reshape(-1, len(x)).T)
+
+    def run(self, X: Table) -> pd.DataFrame:
+        """Question every row, taking the answers from `X`, where a gap means "don't know". The target is not needed.
+
+        Returns:
+            For each row: `lower` and `upper`; the number of `questions` answered, which they were (`asked`) and their
+            `cost`; why it `stopped` ("width", "budget" or "no questions left"); whether the interval `reached` the
+            wanted width; and whether it is `guaranteed`, which it is not if the row has a gap in a column where no
+            calibration row had one.
+        """
+        frame, _, present = self._encode(X)
+        paths = self.paths(frame, self._calibration.threshold)
+        rows = zip(paths.intervals[:, -1], paths.choices, present, strict=True)
+        return pd.DataFrame([vars(self._result(own, asked[asked >= 0], can)) for own, asked, can in rows], frame.index)
+
+    def start(self) -> "Interview":
+        """Begin a live case, to answer one question at a time."""
+        return Interview(self)
+
+    def save(self, path: storage.PathLike) -> None:
+        """Write one file with the imputer and the calibration."""
+        imputer, tensors = self.imputer._state()
+        settings = {"target": self.target, "width": self.width, "alpha": self.alpha} | self.options
+        fitted = {"calibration": self._calibration, "has_gaps": self.has_gaps_.tolist(), "seed": self.seed}
+        storage.write(path, "Questionnaire", {"imputer": imputer, "settings": settings} | fitted, tensors)
+
+    @classmethod
+    def load(cls, path: storage.PathLike, device: str = "auto") -> Self:
+        """Read a file that `save` wrote. No code in it can run."""
+        with storage.read(path, "Questionnaire") as (state, tensors):
+            self = cls(Imputer._from_state(state["imputer"], tensors, device), **state["settings"])
+            self.calibration_, self.seed = Calibration(**state["calibration"]), state["seed"]
+            self.has_gaps_ = torch.tensor(state["has_gaps"])
+            return self
+
+    @property
+    def _calibration(self) -> Calibration:
+        if not hasattr(self, "calibration_"):
+            raise NotFittedError("Call calibrate with held-out rows first.")
+        return self.calibration_
+
+    def _encode(self, X: Table) -> tuple[pd.DataFrame, Tensor, Tensor]:
+        if isinstance(X, pd.DataFrame):
+            X = X.copy()
+            X[self.target] = np.nan
+        return self.imputer.encode(X)
+
+    def _result(self, own: np.ndarray, asked: np.ndarray, answerable: Tensor, finished: bool = True) -> "Result":
+        [(lower, upper)] = widen(own[None], self._calibration.correction)
+        left = int(self.plan.open_questions(answerable[None]).sum()) - len(asked)
+        stopped = "width" if own[1] - own[0] <= self._calibration.threshold else "budget" if left else "no questions left"
+        novel_gap = (~answerable & ~self.has_gaps_ & self.plan.questions.any(0)).any()
+        return Result(
+            float(lower),
+            float(upper),
+            len(asked),
+            [self.plan.names[question] for question in asked],
+            float(self.plan.costs[asked].sum()),
+            stopped if finished else None,
+            bool(self.width is None or upper - lower <= self.width),
+            finished and not novel_gap,
+        )
+
+
+@dataclass(frozen=True)
+class Result:
+    """One row's interval, with the fields of :meth:`Questionnaire.run`. Before the stop it carries no guarantee."""
+
+    lower: float
+    upper: float
+    questions: int
+    asked: list[Hashable]
+    cost: float
+    stopped: str | None
+    reached: bool
+    guaranteed: bool
+
+
+class Interview:
+    """One live case: read `question`, call `answer`, and repeat until `question` is None; `result` is always current."""
+
+    def __init__(self, form: Questionnaire) -> None:
+        self.form, self.asked, columns = form, np.array([], int), len(form.imputer.schema_.modelled)
+        self.x, self.observed = torch.zeros(1, columns), torch.zeros(1, columns, dtype=torch.bool)
+        self.answerable = ~self.observed
+        self._advance()
+
+    @property
+    def question(self) -> Hashable | None:
+        """The column or group to ask for next, or None at the stop."""
+        return self.form.plan.names[self.choice] if self.choice >= 0 else None
+
+    @property
+    def result(self) -> Result:
+        return self.form._result(self.own, self.asked, self.answerable[0], finished=self.choice < 0)
+
+    def answer(self, value: Any) -> None:
+        """Answer the current question: a value, a mapping from a group's columns to theirs, or None for "don't know"."""
+        if self.choice < 0:
+            raise ValueError("The interview has stopped, so there is no question to answer.")
+        positions = self.form.plan.questions[self.choice].nonzero()[:, 0].tolist()
+        columns = [self.form.imputer.schema_.modelled[j] for j in positions]
+        names = [column.name for column in columns]
+        given = {} if value is None else dict(value) if isinstance(value, Mapping | pd.Series) else {self.question: value}
+        if not set(given) <= set(names):
+            raise ValueError(f"Answer {self.question!r} with a mapping whose keys are among {names}.")
+        encoded = torch.tensor([c.encode(pd.Series([given.get(c.name)], name=c.name))[0] for c in columns]).float()
+        self.x[0, positions] = encoded.nan_to_num()
+        self.observed[0, positions] = self.answerable[0, positions] = ~encoded.isnan()
+        if not encoded.isnan().all():
+            self.asked = np.append(self.asked, self.choice)
+        self._advance()
+
+    def _advance(self) -> None:
+        form, self.choice = self.form, -1
+        [self.own] = form.quantiles.interval(self.x, self.observed)
+        if self.own[1] - self.own[0] > form._calibration.threshold:
+            spent, remaining = form.plan.costs[self.asked].sum()[None], self.answerable & ~self.observed
+            with seeded(form.seed + len(self.asked)):
+                self.choice = int(form.plan.choose(form.imputer.model_, self.x, self.observed, remaining, spent))
