@@ -11,9 +11,8 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from .models.base import Model, mean_where
-from .models.cells import Cells
 from .models.recipes import Recipe
-from .models.rows import FOLDS, H, RowAttention
+from .models.rows import FOLDS, RowAttention
 from .models.rows.network import FoldedLinear
 from .muon import Muon
 
@@ -115,37 +114,36 @@ def fit_model(model: Model, x: Tensor, present: Tensor, verbose: bool = False) -
 
 
 def fit_row_attention(model: RowAttention, x: Tensor, present: Tensor, verbose: bool) -> Curve:
-    """Train the network, then the attention and the gate; every row validates through its held-out prediction."""
+    """Train the network, then the attention and the gate. Every row validates, through its held-out prediction."""
     recipe, network, order = model.recipe, model.network, torch.randperm(len(x), device=x.device)
     x, present, place = x[order], present[order], torch.arange(len(x), device=x.device)
-    network.prepare(x, present, place % FOLDS)
-    check = validation_rows(place, x.shape[1])
+    check, pools = validation_rows(place, x.shape[1]), [place[place % FOLDS != fold] for fold in range(FOLDS)]
     shown = hide(present[check], 0.5)
-
-    def error(predict: Callable[[Tensor, Tensor, Tensor], Cells]) -> Tensor:
-        errors = model.in_chunks(lambda x, seen, own: predict(x, seen, own).squared_error(x), x[check], shown, check)
-        return mean_where(errors, present[check] & ~shown)
-
-    allowed = (place % FOLDS != place[:FOLDS, None]).float()
-    pools = [row.nonzero()[:, 0] for row in allowed]
+    hidden = present[check] & ~shown
 
     def network_loss(progress: float) -> Tensor:
         rows = torch.cat([pool[torch.randint(len(pool), (recipe.batch,))] for pool in pools])
-        observed = hide(present[rows], recipe.p_max, power=H.get("pow", 2))
-        noisy = x[rows].clone()
-        noisy[:, :model.layout.numbers] += torch.randn(len(rows), model.layout.numbers) * H.get("noise", 0.0) / len(x) ** .5
-        outputs = network(noisy.unflatten(0, (FOLDS, -1)), observed.unflatten(0, (FOLDS, -1)))
+        observed = hide(present[rows], recipe.p_max, power=2)
+        outputs = network(x[rows].unflatten(0, (FOLDS, -1)), observed.unflatten(0, (FOLDS, -1)))
         return model.cost(network.cells(outputs.flatten(0, 1)), x[rows], present[rows] & ~observed)
 
     def gate_loss(progress: float) -> Tensor:
-        network.eval()
-        rows = torch.randint(len(x), (H.get("b2", 48),), device=x.device)
-        observed = hide(present[rows], recipe.p_max, power=H.get("pow", 2))
+        rows = torch.randint(len(x), (48,), device=x.device)
+        observed = hide(present[rows], recipe.p_max, power=2)
         cost = model.cost(model(x[rows], observed, rows), x[rows], present[rows] & ~observed)
-        return cost + H.get("pen", 1.0) * model.penalty() / present.sum()
+        return cost - model.log_prior() / present.sum()
 
-    c = train(network, network_loss, lambda: error(lambda x, seen, own: network.predict(x, seen, own % FOLDS)), recipe, verbose)
-    model.c = c
+    def network_error() -> Tensor:
+        return mean_where(network.predict(x[check], shown, check % FOLDS).squared_error(x[check]), hidden)
+
+    def gate_error() -> Tensor:
+        errors = model.in_chunks(lambda x, seen, own: model(x, seen, own).squared_error(x), x[check], shown, check)
+        return mean_where(errors, hidden)
+
+    network.prepare(x, present, hide(present, 0.5), place % FOLDS)
+    curve = train(network, network_loss, network_error, recipe, verbose)
     model.store(x, present)
-    second = replace(recipe, steps=min(recipe.steps, H.get("s2", 150)), learning_rate=H.get("lr2", 0.06), weight_decay=0.0, muon=False)
-    return train(model, gate_loss, lambda: error(model), second, verbose, checks=2)
+    second = replace(recipe, steps=min(recipe.steps, 150), learning_rate=0.06, weight_decay=0.0, muon=False)
+    [(steps, score)] = train(model.voting(), gate_loss, gate_error, second, verbose, checks=1)
+    model.calibrate(x[check], shown, hidden, check)
+    return [*curve, (recipe.steps + steps, score)]

@@ -30,6 +30,10 @@ class Model(nn.Module):
         """The loss when the model sees only the `observed` ones of the `present` cells, `progress` into training."""
         raise NotImplementedError
 
+    def cost(self, cells: Cells, x: Tensor, hidden: Tensor) -> Tensor:
+        """The negative log-likelihood of the hidden cells, plus the recipe's weight times their squared error."""
+        return mean_where(self.recipe.squared_error * cells.squared_error(x) - cells.log_prob(x), hidden)
+
     def variance(self, x: Tensor, observed: Tensor) -> Tensor:
         """Each cell's predictive variance, which acquisition needs very many times."""
         return self(x, observed).variance

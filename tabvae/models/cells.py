@@ -104,6 +104,11 @@ class Cells:
         labels = self.log_probs.gather(-1, codes.long()[..., None])[..., 0]
         return torch.cat([(components + self.log_weights).logsumexp(-1), labels], 1)
 
+    def cdf(self, x: Tensor) -> Tensor:
+        """The probability below each number of `x`, (rows, numbers)."""
+        z = (self._split(x)[0][..., None] - self.loc) / self.scale
+        return (self.log_weights.exp() * torch.special.ndtr(z)).sum(-1)
+
     def squared_error(self, x: Tensor) -> Tensor:
         """The squared error of each mean; for a label, of its probabilities against its one-hot vector."""
         numbers, codes = self._split(x)

@@ -77,18 +77,20 @@ TABLES: dict[str, dict[str, Any]] = {
     "te-pvae": _TABLE | {"blocks": 2},
     "t-pvae": _TABLE | {"latent": 4, "kl_weight": 0.1},
     "rupert": _TABLE | {"learning_rate": 8e-3, "squared_error": 10.0},
-    "row-attention": {},
+    "row-attention": {"muon": True, "hidden": 64, "learning_rate": 0.012},
 }
+_NARROW = {"width": 16, "heads": 1, "blocks": 1}
+_WIDE = {"muon": False, "steps": 600, "batch": 32, "learning_rate": 0.02, "inducing": 8, "draws": 4, "p_max": 0.8}
+_SMALL_LATENT = {"hidden": 16, "latent": 4, "embedding": 4, "kl_weight": 1.0}
 WIDE_TABLES: dict[str, dict[str, Any]] = {
-    "p-pvae": {},
-    "te-pvae": {"inducing": 16, "blocks": 1},
-    "t-pvae": {"inducing": 16, "blocks": 1},
-    "rupert": {"inducing": 16, "blocks": 1},
+    "p-pvae": _WIDE | _SMALL_LATENT | {"width": 32, "batch": 128},
+    "te-pvae": _WIDE | _NARROW | _SMALL_LATENT | {"seeds": 2},
+    "t-pvae": _WIDE | _NARROW | {"latent": 2, "embedding": 4, "batch": 16},
+    "rupert": _WIDE | _NARROW | {"embedding": 4, "batch": 16},
     "row-attention": {},
 }
 _PIXELS = {"muon": False, "p_max": 0.92, "learning_rate": 6e-3, "kl_weight": 0.03, "kl_growth": 2.0}
 _MLPS = _PIXELS | {"muon": True, "hidden": 256, "latent": 64}
-_NARROW = {"width": 16, "heads": 1, "blocks": 1}
 IMAGES: dict[str, dict[str, Any]] = {
     "p-pvae": _MLPS | {"steps": 9000, "batch": 32, "width": 288, "embedding": 64},
     "te-pvae": _MLPS | _NARROW | {"steps": 8000, "batch": 48, "inducing": 16, "seeds": 100},
@@ -107,6 +109,7 @@ def recipe_for(model: str, rows: int, columns: int, image: bool, overrides: dict
         raise ValueError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(names)}.")
     shaped = IMAGES[model] if image else WIDE_TABLES[model] if columns > WIDE else {"steps": min(max(2 * rows, 800), 4000)}
     if model == "row-attention":
-        shaped = {"steps": min(max(rows // 2, 250), 2000), "stored_rows": min(max(50_000 // columns, 256), 4096)}
+        steps, stored = min(max(rows // 2, 250), 2000), min(max(50_000 // columns, 256), 4096)
+        shaped = {"steps": steps, "batch": 64 if rows < 2000 else 128, "stored_rows": stored}
     recipe = Recipe(**TABLES[model] | shaped | overrides)
     return replace(recipe, stored_rows=min(recipe.stored_rows, rows))

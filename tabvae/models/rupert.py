@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from .attention import Stack
-from .base import Model, mean_where
+from .base import Model
 from .cells import Cells, Layout
 from .recipes import Recipe
 from .tokens import Readout, Tokens
@@ -26,5 +26,4 @@ class Rupert(Model):
         return self.readout(self.blocks(self.tokens.of_all(x, observed)))
 
     def loss(self, x: Tensor, present: Tensor, observed: Tensor, progress: float = 1.0) -> Tensor:
-        cells = self(x, observed)
-        return mean_where(self.recipe.squared_error * cells.squared_error(x) - cells.log_prob(x), present & ~observed)
+        return self.cost(self(x, observed), x, present & ~observed)

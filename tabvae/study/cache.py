@@ -55,8 +55,12 @@ def timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
     return function(*arguments), time.process_time() - start
 
 
+def cache_path(key: Any, with_study: bool = True) -> Path:
+    return cache_folder() / "runs" / f"{joblib.hash((source_digest(with_study), repr(key)))}.joblib"
+
+
 def remember(key: Any, compute: Callable[[], T], with_study: bool = True, refresh: bool = False) -> T:
-    path = cache_folder() / "runs" / f"{joblib.hash((source_digest(with_study), repr(key)))}.joblib"
+    path = cache_path(key, with_study)
     if path.exists() and not refresh:
         return joblib.load(path)
     with one_thread():
@@ -67,10 +71,10 @@ def remember(key: Any, compute: Callable[[], T], with_study: bool = True, refres
     return result
 
 
-def timed_fit(imputer: Imputer, frame: pd.DataFrame) -> tuple[Imputer, float]:
+def timed_fit(imputer: Imputer, frame: pd.DataFrame, refresh: bool = False) -> tuple[Imputer, float]:
     """A fitted copy of `imputer` and the CPU seconds that fitting took, from the cache if they are there."""
     key = sorted(imputer.get_params().items()), joblib.hash(fingerprint(frame))
-    return remember(key, lambda: timed(clone(imputer).fit, frame), with_study=False)
+    return remember(key, lambda: timed(clone(imputer).fit, frame), with_study=False, refresh=refresh)
 
 
 def fit_once(imputer: Imputer, frame: pd.DataFrame) -> Imputer:

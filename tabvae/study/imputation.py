@@ -51,7 +51,7 @@ def fill(task: Task, session: Session, dataset: str, model: str, seed: int, **se
     """The filled test rows, the CPU seconds of fitting and filling, and the recipe."""
     if model not in MODELS:
         return *timed(BASELINES[model], task, seed), {}
-    imputer, fitting = timed_fit(imputer_for(dataset, model, seed, session, **settings), task.train)
+    imputer, fitting = timed_fit(imputer_for(dataset, model, seed, session, **settings), task.train, session.rerun)
     if dataset == "mnist" and session.full:
         imputer = mnist.keep_weights(imputer)
     filled, filling = timed(imputer.transform, task.shown)

@@ -1,16 +1,17 @@
 """Grids of runs: parallel, cached at the quick budget, and recorded at the full one."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from .cache import remember
+from .cache import cache_path, remember
 from .records import matching, read_records, record_path, write_run
 
 Key = dict[str, Any]
@@ -18,13 +19,12 @@ Key = dict[str, Any]
 
 @dataclass(frozen=True)
 class Session:
-    """How a chapter runs its grids. `scheduler` is the address of a Dask scheduler, to use instead of local processes."""
+    """How a chapter runs its grids."""
 
     budget: str = "quick"
     n_jobs: int = 2
     device: str = "cpu"
     rerun: bool = False
-    scheduler: str | None = None
 
     @property
     def full(self) -> bool:
@@ -44,11 +44,21 @@ def grid(**axes: Iterable[Any]) -> list[Key]:
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 
 
+def identity(function: Callable[..., Outcome], key: Key, session: Session) -> tuple[Any, ...]:
+    return function.__module__, function.__qualname__, key, session.budget, session.device
+
+
 def compute(function: Callable[..., Outcome], key: Key, session: Session) -> tuple[Key, Outcome]:
-    identity = function.__module__, function.__qualname__, key, session.budget, session.device
-    outcome = remember(identity, lambda: function(session, **key), refresh=session.rerun)
+    outcome = remember(identity(function, key, session), lambda: function(session, **key), refresh=session.rerun)
     rows = outcome.rows.assign(**key)
     return key, Outcome(rows[[*key, *outcome.rows.columns]], outcome.settings)
+
+
+def finished(function: Callable[..., Outcome], keys: Sequence[Key], session: Session) -> Iterator[tuple[Key, Outcome]]:
+    """Runs as they end. Workers take seconds to start, so none is started if the cache has everything."""
+    warm = not session.rerun and all(cache_path(identity(function, key, session)).exists() for key in keys)
+    parallel = Parallel(1 if warm else session.n_jobs, return_as="generator_unordered", batch_size=1)
+    return parallel(delayed(compute)(function, key, session) for key in keys)
 
 
 def run(name: str, function: Callable[..., Outcome], keys: Sequence[Key], session: Session) -> pd.DataFrame:
@@ -61,15 +71,25 @@ def run(name: str, function: Callable[..., Outcome], keys: Sequence[Key], sessio
         done = read_records(name)
         pending = [key for key in keys if not matching(done, key).any()]
     results = []
-    with backend(session):
-        jobs = Parallel(return_as="generator_unordered", batch_size=1)(delayed(compute)(function, k, session) for k in pending)
-        for key, outcome in tqdm(jobs, name, len(pending), disable=not (session.full and pending), mininterval=10):
-            results.append(outcome.rows)
-            if session.full:
-                write_run(name, key, outcome.rows, outcome.settings)
+    for key, outcome in tqdm(finished(function, pending, session), name, len(pending), disable=not (session.full and pending)):
+        results.append(outcome.rows)
+        if session.full:
+            write_run(name, key, outcome.rows, outcome.settings)
     table = read_records(name) if session.full else pd.concat(results, ignore_index=True)
     return pd.concat([table[matching(table, key)] for key in keys], ignore_index=True)
 
 
-def backend(session: Session) -> parallel_config:
-    return parallel_config("loky", n_jobs=session.n_jobs)
+def check_against_reference(name: str, rows: pd.DataFrame, column: str, tolerance: float, session: Session) -> None:
+    """Fail if a quick run strays from the committed value of the same run. Trained numbers drift between CPUs.
+
+    Runs that have no reference are not compared. `TABVAE_NEW_REFERENCE=1` writes the reference instead.
+    """
+    if session.full:
+        return
+    if os.environ.get("TABVAE_NEW_REFERENCE"):
+        rows.to_csv(record_path(f"quick/{name}"), index=False, float_format="%.4g")
+    keys = [key for key in rows if key != column]
+    both = rows.merge(read_records(f"quick/{name}"), on=keys, suffixes=("", "_reference"))
+    strays = both[~np.isclose(both[column], both[f"{column}_reference"], rtol=tolerance, atol=0)]
+    if len(strays):
+        raise AssertionError(f"These runs are more than {tolerance:.0%} from their reference:\n{strays}")

@@ -38,19 +38,28 @@ class FoldedGaussian(nn.Module):
         guess = self.mean + conditional_mean(self.covariance, values - self.mean, observed)
         return values.where(observed, guess.float())
 
-    def fit(self, values: Tensor, present: Tensor, fold: Tensor, sweeps: int = 10) -> None:
-        """Stochastic EM: draw the gaps from the current Gaussian, then take the completed rows' moments."""
+    def fit(self, values: Tensor, present: Tensor, shown: Tensor, fold: Tensor) -> None:
+        """Stochastic EM, shrunk less and less towards independent columns.
+
+        It keeps the shrinkage that best predicts, in each Gaussian's own fold, the present cells that are not `shown`.
+        """
         rows, width = values.shape
         used = torch.arange(min(max(rows, 1000), 4000), device=values.device) % rows  # repeats steady the draws
-        values, present = values[used].double(), present[used]
-        weights = (fold[used] != torch.arange(len(self.mean), device=values.device)[:, None])[..., None].double()
-        weights /= weights.sum(1, keepdim=True)
-        shrinkage = (1 + width / 8) / (rows + 1 + width / 8)
-        for _ in range(sweeps):
-            root = torch.linalg.cholesky(self.covariance)
-            draw = self.mean + torch.randn_like(values) @ root.mT
-            completed = values.where(present, draw + conditional_mean(self.covariance, values - draw, present))
-            self.mean = (weights * completed).sum(1, keepdim=True)
-            moments = (weights * (completed - self.mean)).mT @ (completed - self.mean)
-            variances = moments.diagonal(dim1=1, dim2=2)
-            self.covariance = (1 - shrinkage) * moments + torch.diag_embed(shrinkage * (variances + 0.3) + 1e-4)
+        values, present, shown, fold = values[used], present[used], shown[used], fold[used]
+        weights = (fold != torch.arange(len(self.mean), device=values.device)[:, None])[..., None].double()
+        fits = []
+        for prior_rows in (2 * width, width / 2, width / 8):
+            for _ in range(4):
+                self.sweep(values.double(), present, weights / weights.sum(1, True), prior_rows / (rows + prior_rows))
+            held_out = self(values, shown)[fold, torch.arange(len(fold))]
+            fits.append((float((held_out - values)[present].square().sum()), self.mean, self.covariance))
+        _, self.mean, self.covariance = min(fits, key=lambda fit: fit[0])
+
+    def sweep(self, values: Tensor, present: Tensor, weights: Tensor, shrinkage: float) -> None:
+        """Draw the gaps from the current Gaussians, and take the completed rows' moments."""
+        draw = self.mean + torch.randn_like(values) @ torch.linalg.cholesky(self.covariance).mT
+        completed = values.where(present, draw + conditional_mean(self.covariance, values - draw, present))
+        self.mean = (weights * completed).sum(1, keepdim=True)
+        moments = (weights * (completed - self.mean)).mT @ (completed - self.mean)
+        variances = moments.diagonal(dim1=1, dim2=2).clamp(min=0.1)
+        self.covariance = (1 - shrinkage) * moments + torch.diag_embed(shrinkage * variances + 1e-4)

@@ -2,10 +2,8 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
 
 from ..cells import IMPOSSIBLE, Layout
-from .network import H
 
 BINS = 24
 SOFTNESS = (0.02, 0.15)
@@ -21,7 +19,6 @@ class Neighbours(nn.Module):
 
     values: Tensor
     present: Tensor
-    expected: Tensor
     bins: Tensor
     association: Tensor
     farthest: Tensor
@@ -31,7 +28,6 @@ class Neighbours(nn.Module):
         d, self.layout = layout.columns, layout
         self.register_buffer("values", torch.zeros(d, rows))
         self.register_buffer("present", torch.zeros(d, rows, dtype=torch.bool))
-        self.register_buffer("expected", torch.zeros(layout.numbers, rows))
         self.register_buffer("bins", torch.zeros(d, rows, dtype=torch.long))
         self.register_buffer("association", torch.zeros(d, d))
         farthest = torch.tensor([8.0] * layout.numbers + [1.0] * len(layout.levels))  # labels differ, or they do not
@@ -47,10 +43,9 @@ class Neighbours(nn.Module):
         self.by_pattern = nn.Parameter(torch.zeros(d, d))
         self.gap = nn.Parameter(torch.zeros(4, 1, d))
 
-    def store(self, completed: Tensor, present: Tensor, expected: Tensor, association: Tensor) -> None:
-        """Keep these rows, with what the network `expected` of each number given the rest of its row."""
-        self.values, self.present, self.expected = (tensor.T.contiguous() for tensor in (completed, present, expected))
-        self.association = association
+    def store(self, completed: Tensor, present: Tensor, association: Tensor) -> None:
+        """Keep these rows. `association` is the log of how strongly each pair of columns is related."""
+        self.values, self.present, self.association = completed.T.contiguous(), present.T.contiguous(), association
         numbers, codes = self.values.split([self.layout.numbers, len(self.layout.levels)])
         ranks = torch.searchsorted(numbers.sort().values, numbers) / len(completed)
         low, high = numbers.aminmax(dim=1, keepdim=True)
@@ -83,7 +78,6 @@ class Neighbours(nn.Module):
         total = empty[:, :numbers].scatter_add(2, bins[:, :numbers], attention[:, :numbers] * self.values[:numbers])
         return mass, (total / mass[:, :numbers])[..., :BINS]
 
-    def penalty(self) -> Tensor:
-        """A Gaussian prior on the terms that a small table cannot afford."""
-        terms = (self.by_target, self.by_source, self.by_pair, self.by_distance, self.by_pattern, self.gap)
-        return torch.stack([term.square().sum() for term in terms]).sum()
+    def fine_terms(self) -> list[Tensor]:
+        """The parameters that a small table cannot afford, and which a prior keeps near zero."""
+        return [self.by_target, self.by_source, self.by_pair, self.by_distance, self.by_pattern, self.gap]

@@ -1,6 +1,5 @@
 """A small ensemble of MLPs that corrects the linear guess."""
 
-import os
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, layer_norm, silu, softplus
@@ -8,9 +7,8 @@ from torch.nn.functional import dropout, layer_norm, silu, softplus
 from ..cells import IMPOSSIBLE, Cells, Layout
 from .linear import FoldedGaussian
 
-H = eval(os.environ.get("H", "{}"))
-FOLDS = H.get("folds", 5)
-KNOTS = H.get("knots", 8)
+FOLDS = 5
+KNOTS = 8
 
 
 class FoldedLinear(nn.Module):
@@ -44,16 +42,16 @@ class FoldedNetwork(nn.Module):
         self.register_buffer("knots", torch.zeros(layout.numbers, KNOTS + 1))
         self.gaussian = FoldedGaussian(len(column), FOLDS)
         self.first = FoldedLinear(len(column) + layout.columns + layout.numbers * KNOTS, hidden)
-        self.blocks = nn.ModuleList(nn.ModuleList(FoldedLinear(hidden, hidden) for _ in range(2)) for _ in range(H.get("blocks", 2)))
+        self.blocks = nn.ModuleList(nn.ModuleList(FoldedLinear(hidden, hidden) for _ in range(2)) for _ in range(2))
         self.last = FoldedLinear(hidden, len(column) + layout.numbers, gain=0.0)
 
     def one_hot(self, x: Tensor) -> Tensor:
         numbers = self.layout.numbers
         return torch.cat([x[..., :numbers], x[..., self.column[numbers:]] == self.code], -1)
 
-    def prepare(self, x: Tensor, present: Tensor, fold: Tensor) -> None:
+    def prepare(self, x: Tensor, present: Tensor, shown: Tensor, fold: Tensor) -> None:
         """Fit the parts that need no gradient."""
-        self.gaussian.fit(self.one_hot(x), present[:, self.column], fold)
+        self.gaussian.fit(self.one_hot(x), present[:, self.column], shown[:, self.column], fold)
         if self.layout.numbers:
             numbers = x.where(present, torch.nan)[:10_000, : self.layout.numbers]
             self.knots = numbers.nanquantile(torch.linspace(0, 1, KNOTS + 1, device=x.device), 0).T.nan_to_num()
@@ -65,11 +63,11 @@ class FoldedNetwork(nn.Module):
         seen = observed.float().expand(FOLDS, -1, -1)
         # Piecewise-linear features between quantiles let an MLP find sharp steps.
         ramps = (linear[..., :numbers, None] - self.knots[:, :-1]) / self.knots.diff().clamp(min=0.01)
-        ramps = (ramps.clamp(0, 1) - 0.5) * seen[..., :numbers, None] * H.get("ramp", 1.0)
+        ramps = (ramps.clamp(0, 1) - 0.5) * seen[..., :numbers, None]
         h = self.first(torch.cat([linear, seen - 0.5, ramps.flatten(2)], -1))
         for inner, outer in self.blocks:
-            h = h + outer(dropout(silu(inner(layer_norm(h, h.shape[-1:]))), H.get("drop", 0.1), self.training))
-        out = self.last(silu(layer_norm(h, h.shape[-1:]))) * H.get("out", 0.5)
+            h = h + outer(dropout(silu(inner(layer_norm(h, h.shape[-1:]))), 0.1, self.training))
+        out = self.last(silu(layer_norm(h, h.shape[-1:]))) / 2
         start = [linear[..., :numbers], (linear[..., numbers:].clamp(min=0) + 0.03).log()]
         return out + torch.cat([*start, torch.zeros_like(start[0])], -1)
 

@@ -1,0 +1,63 @@
+"""Diagrams of the models."""
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .figures import GREY, METHODS, panels
+
+# A step that begins with "=" is data, and the others are functions.
+OUTLINES = {
+    "p-pvae": ["=observed cells", "PointNet", "=one z for the row", "MLP", "=every cell"],
+    "te-pvae": ["=observed cells", "Set Transformer", "=one z for the row", "MLP", "=every cell"],
+    "t-pvae": ["=all cells, flagged", "Transformer", "=one z for each cell", "Transformer", "=every cell"],
+    "rupert": ["=all cells, flagged", "Transformer", "=every cell"],
+}
+DETAILS = {
+    "p-pvae": ["=(x, x·e, b), observed", "Linear, ReLU", "Sum", "MLP", "=q(z | observed)", "MLP", "Readout", "=p(x | z)"],
+    "te-pvae": [
+        "=(x, e, b), observed",
+        "Linear",
+        "SABs",
+        "PMA, flatten",
+        "MLP",
+        "=q(z | observed)",
+        "MLP",
+        "Readout",
+        "=p(x | z)",
+    ],
+    "t-pvae": ["=(x·m, e, m), all", "Linear", "SABs", "Linear", "=q(z | observed)", "Linear", "SABs", "Readout", "=p(x | z)"],
+    "rupert": ["=(x·m, e, m), all", "Linear", "SABs", "Readout", "=p(x | observed)"],
+}
+BLOCK = ["=queries Q, keys K", "Attention(Q, K, K)", "Add, LayerNorm", "Linear, ReLU", "Add, LayerNorm", "=MAB(Q, K)"]
+
+
+def chain(axes: Axes, steps: list[str], colour: str, rows: int) -> list[float]:
+    """Draw boxes joined by arrows from top to bottom, and return their heights."""
+    heights = [-(rows - 1) * i / (len(steps) - 1) for i in range(len(steps))]
+    for step, y in zip(steps, heights, strict=True):
+        box = {"boxstyle": "round,pad=0.35", "ec": colour, "fc": "white" if step[0] == "=" else colour + "55"}
+        axes.text(0, y, step.lstrip("="), ha="center", va="center", bbox=box, fontsize=8.5)
+    for top, bottom in zip(heights, heights[1:], strict=False):
+        axes.annotate("", (0, bottom), (0, top), arrowprops={"arrowstyle": "->", "shrinkA": 9, "shrinkB": 8})
+    axes.set(xlim=(-1, 1), ylim=(0.6 - rows, 0.4))
+    axes.set_axis_off()
+    return heights
+
+
+def draw_models(detailed: bool) -> Figure:
+    steps = DETAILS if detailed else OUTLINES
+    rows = max(map(len, steps.values()))
+    figure, grid = panels(steps, 4, height=0.45 * rows)
+    for axes, model in zip(grid, steps, strict=True):
+        chain(axes, steps[model], METHODS[model][1], rows)
+    return figure
+
+
+def draw_block() -> Figure:
+    figure, [axes] = panels([""], 1, height=2.6)
+    heights = chain(axes, BLOCK, GREY, len(BLOCK))
+    for start, end, side, name in ((0, 2, 1, "Q"), (2, 4, -1, "H")):
+        arrow = {"arrowstyle": "->", "connectionstyle": f"arc3,rad={-0.7 * side}"}
+        axes.annotate("", (0.18 * side, heights[end]), (0.18 * side, heights[start]), arrowprops=arrow)
+        axes.text(0.32 * side, heights[start + 1], name, ha="center", va="center")
+    return figure

@@ -1,0 +1,132 @@
+"""One look for every figure and table in the book."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import HTML, display
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, PINK, RED, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#777777"
+"""Okabe and Ito's palette, which colour-blind readers can tell apart."""
+
+METHODS = {
+    "p-pvae": ("P-PVAE", ORANGE),
+    "te-pvae": ("TE-PVAE", BLUE),
+    "t-pvae": ("T-PVAE", GREEN),
+    "rupert": ("Rupert", PINK),
+    "row-attention": ("Row attention", RED),
+    "mean": ("Mean or mode", "#BBBBBB"),
+    "knn": ("Neighbours", SKY),
+    "iterative-ridge": ("Iterative ridge", GREY),
+    "missforest": ("MissForest", "#332288"),
+    "miceforest": ("miceforest", "#999933"),
+    "hyperimpute": ("HyperImpute", "#882255"),
+    "unmasking-trees": ("UnmaskingTrees", "#44AA99"),
+    "gaussian": ("Gaussian conditional", GREY),
+    "rasch": ("Rasch", GREY),
+    "eddi": ("EDDI", BLUE),
+    "variance": ("Variance", RED),
+    "static": ("Static", GREEN),
+    "random": ("Random", GREY),
+    "everything": ("Ask everything", "#000000"),
+    "qr": ("QR", GREY),
+    "cqr": ("CQR", ORANGE),
+    "cqr+pattern": ("CQR + pattern", RED),
+    "mapie": ("MAPIE's CQR", "#999933"),
+    "exact": ("exact", BLUE),
+    "nested": ("nested", GREEN),
+    "nested-star": ("nested-star", PINK),
+    "native": ("exact, model's quantiles", SKY),
+    "oracle": ("Oracle", "#000000"),
+}
+
+STYLE: dict[Any, Any] = {
+    "figure.figsize": (6.4, 3.2),
+    "figure.dpi": 110,
+    "figure.constrained_layout.use": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "legend.frameon": False,
+    "lines.markersize": 4,
+    "text.parse_math": False,  # a user's column named $x$ stays text
+}
+
+
+def use_style() -> None:
+    plt.rcParams.update(STYLE)
+
+
+def label(method: Any) -> Any:
+    return METHODS[method][0] if method in METHODS else method
+
+
+def look(method: str) -> dict[str, Any]:
+    """The label and colour that a method has throughout the book."""
+    return {"label": label(method), "color": METHODS[method][1]}
+
+
+def panels(titles: Iterable[Any], columns: int, height: float = 2.2, **options: Any) -> tuple[Figure, list[Axes]]:
+    """One titled panel each, in a grid as wide as the page."""
+    titles = list(titles)
+    columns = min(columns, len(titles))
+    rows = -(-len(titles) // columns)
+    figure, grid = plt.subplots(rows, columns, figsize=(6.8, height * rows + 0.4), squeeze=False, **options)
+    for axes, title in zip(grid.flat, titles, strict=False):
+        axes.set_title(str(label(title)))
+    for axes in grid.flat[len(titles) :]:
+        axes.remove()
+    return figure, list(grid.flat[: len(titles)])
+
+
+def legend(figure: Figure, columns: int = 4) -> None:
+    """One legend under all panels."""
+    entries = {name: handle for axes in figure.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def plot_methods(axes: Axes, summary: pd.DataFrame, x: str, y: str, methods: Sequence[str], joined: bool = True) -> None:
+    """Each method's `y` against `x`, with bars of two standard errors. Infinite values leave a hole."""
+    for method in methods:
+        rows = summary[summary.method == method].replace(np.inf, np.nan)
+        style = "--" if method == "oracle" else "o-" if joined else "o"
+        axes.errorbar(rows[x], rows[y], 2 * rows[f"{y}_se"], fmt=style, linewidth=1.2, **look(method))
+
+
+def show(table: pd.DataFrame, digits: int = 3, rename: bool = True) -> None:
+    """Display a table that scrolls sideways on a phone. Its text is escaped, and method names get their labels."""
+    table = table.rename(index=label, columns=label) if rename else table
+    table = table.rename_axis(index=[None] * table.index.nlevels, columns=[None] * table.columns.nlevels)
+    html = table.to_html(float_format=lambda value: f"{value:.{digits}f}", na_rep="–", border=0)
+    display(HTML(f'<div class="table-scroll tex2jax_ignore mathjax_ignore">{html}</div>'))
+
+
+def wide(rows: pd.DataFrame, index: Any, columns: Any, values: str) -> pd.DataFrame:
+    """Means in a table whose methods stand in the book's order."""
+    table = rows.pivot_table(values, index, columns)
+    return table[sorted(table.columns, key=order)]
+
+
+def order(name: Any) -> Any:
+    return tuple(map(order, name)) if isinstance(name, tuple) else list(METHODS).index(name) if name in METHODS else -1
+
+
+def with_errors(rows: pd.DataFrame, index: Any, columns: Any, values: str, digits: int = 3) -> pd.DataFrame:
+    """`wide`, with each mean's standard error."""
+    means = wide(rows, index, columns, values)
+    errors = rows.pivot_table(values, index, columns, aggfunc="sem").reindex_like(means)
+    text = means.map(lambda v: f"{v:.{digits}f}", na_action="ignore").astype(object)
+    return text + errors.map(lambda v: "" if np.isnan(v) else f" ± {v:.{digits}f}").astype(object)
+
+
+def quote(**values: Any) -> None:
+    """Make values available to the chapter's prose, through the `glue:text` role."""
+    from myst_nb import glue
+
+    for name, value in values.items():
+        glue(name, value.item() if isinstance(value, np.generic) else value, display=False)

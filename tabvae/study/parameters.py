@@ -1,0 +1,62 @@
+"""Checks of a chapter's parameters, which papermill's `-p` passes as text."""
+
+from collections.abc import Collection
+from numbers import Real
+from typing import Any
+
+import torch
+import yaml
+
+from .runs import Session
+
+
+def parsed(value: Any) -> Any:
+    return yaml.safe_load(value) if isinstance(value, str) else value
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list, from one value, a list, or text such as "a,b" or "[0, 1]"."""
+    value = parsed(f"[{value.strip('[]')}]") if isinstance(value, str) else value
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+def choice(name: str, value: Any, valid: Collection[Any]) -> Any:
+    if value not in valid:
+        raise ValueError(f"Unknown {name} {value!r}; choose from {', '.join(map(str, valid))}.")
+    return value
+
+
+def choices(name: str, value: Any, valid: Collection[Any]) -> list[Any]:
+    if not as_list(value):
+        raise ValueError(f"No {name} was given; choose from {', '.join(map(str, valid))}.")
+    return [choice(name, item, valid) for item in as_list(value)]
+
+
+def count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+    value = parsed(value)
+    if type(value) is not int or value < least or (most is not None and value > most):
+        raise ValueError(f"{name} must be a whole number from {least}{f' to {most}' if most else ' up'}, not {value!r}.")
+    return value
+
+
+def share(name: str, value: Any) -> float:
+    value = parsed(value)
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise ValueError(f"{name} must be a number strictly between 0 and 1, not {value!r}.")
+    return float(value)
+
+
+def seed_list(value: Any) -> list[Any]:
+    """Whole numbers, or "paper" for the paper's own split."""
+    return [seed if seed == "paper" else count("a seed that is not 'paper'", seed, 0) for seed in as_list(value)]
+
+
+def start(budget: str, n_jobs: int | str, device: str, rerun: bool | str = False) -> Session:
+    """The checked parameters that all experiment chapters share."""
+    devices = ["auto", "cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+    return Session(
+        choice("budget", budget, ["quick", "full"]),
+        -1 if parsed(n_jobs) == -1 else count("n_jobs", n_jobs),
+        choice("device", device, devices),
+        choice("rerun", parsed(rerun), [True, False]),
+    )
