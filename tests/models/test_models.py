@@ -1,0 +1,145 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from tabvae import Imputer
+from tabvae.models import MODELS, Layout, Recipe, recipe_for
+from tabvae.models.attention import ISAB, SAB
+from tabvae.models.rows.linear import conditional_mean
+from tabvae.training import seeded
+
+PAPER_MODELS = ["p-pvae", "te-pvae", "t-pvae", "rupert"]
+LAYOUT = Layout(3, (2, 4))
+
+
+def untrained(name, layout=LAYOUT, **settings):
+    """A model with no weight at zero, and rows for it that include an empty one and a full one."""
+    with seeded(0):
+        model = MODELS[name](layout, Recipe(**settings)).eval()
+        for parameter in model.parameters():
+            parameter.data += 0.1 * torch.randn_like(parameter)
+        x = torch.cat([torch.randn(32, layout.numbers), *(torch.randint(k, (32, 1)) for k in layout.levels)], 1)
+        observed = torch.rand(x.shape) < 0.6
+    observed[0], observed[1] = False, True
+    return model, x, observed
+
+
+def test_no_output_depends_on_an_unobserved_value(model, people):
+    imputer = Imputer(model, max_steps=10, random_state=0).fit(people)
+    _, x, observed = imputer.encode(people)
+    before, after = imputer.model_(x, observed), imputer.model_(x.where(observed, 777.0), observed)
+    for name, tensor in vars(before).items():
+        assert tensor.isfinite().all()
+        assert torch.equal(tensor, getattr(after, name))
+    assert not torch.equal(before.loc, imputer.model_(x + (torch.arange(5) == 0), observed).loc)
+
+
+@pytest.mark.parametrize("inducing", [0, 4])
+@pytest.mark.parametrize("name", PAPER_MODELS)
+def test_gradients_reach_every_parameter(name, inducing):
+    model, x, observed = untrained(name, inducing=inducing)
+    model.loss(x, torch.ones_like(observed), observed).backward()
+    assert [key for key, p in model.named_parameters() if not p.grad.isfinite().all() or not p.grad.any()] == []
+
+
+@pytest.mark.parametrize("name", ["p-pvae", "te-pvae"])
+def test_set_encoders_ignore_token_order(name):
+    model, x, observed = untrained(name, Layout(6))
+    before, order = model.set_encoding(x, observed), torch.tensor([3, 0, 5, 1, 4, 2])
+    model.tokens.e.data, model.tokens.b.data = model.tokens.e[order], model.tokens.b[order]
+    torch.testing.assert_close(model.set_encoding(x[:, order], observed[:, order]), before)
+    assert not before[0].any()
+
+
+@pytest.mark.parametrize("inducing", [0, 4])
+def test_gathering_observed_tokens_equals_masking_the_others(inducing):
+    model, x, observed = untrained("te-pvae", Layout(40, (3,)), inducing=inducing)
+    x, observed = x[2:], observed[2:]
+    masked = model.encode_tokens(model.tokens.of_all(x, observed), observed)
+    torch.testing.assert_close(model.set_encoding(x, observed), masked)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("p-pvae", lambda x, e, b: [x, x * e, b]), ("te-pvae", lambda x, e, b: [x, e, b]), ("rupert", lambda x, e, b: [x, e, 1 + 0 * x])],
+)
+def test_tokens_are_the_papers(name, form):
+    model, x, observed = untrained(name, Layout(4))
+    tokens = model.tokens
+    plain = tokens.linear(torch.cat(form(x[1, :, None], tokens.e, None if tokens.b is None else tokens.b[:, None]), 1))
+    torch.testing.assert_close(tokens.of_all(x, observed)[1], plain)
+
+
+@pytest.mark.parametrize("block", [SAB(8, 2), ISAB(8, 2, 3)])
+def test_attention_blocks_follow_a_reordering(block):
+    tokens, order = torch.randn(2, 5, 8), torch.tensor([4, 2, 0, 1, 3])
+    torch.testing.assert_close(block(tokens[:, order]), block(tokens)[:, order])
+
+
+@pytest.mark.parametrize("name", PAPER_MODELS[:3])
+@pytest.mark.parametrize("elbo", ["all", "visible"])
+def test_only_the_papers_elbo_teaches_the_encoder_about_hidden_cells(name, elbo):
+    model, x, observed = untrained(name, Layout(4), elbo=elbo)
+
+    def gradient(values):
+        with seeded(0):
+            loss = model.loss(values, torch.ones_like(observed), observed)
+        return torch.autograd.grad(loss, model.to_posterior.weight)[0]
+
+    assert torch.equal(gradient(x), gradient(x.where(observed, x + 1))) == (elbo == "visible")
+
+
+def test_wide_tables_get_inducing_points():
+    for name in PAPER_MODELS[1:]:
+        assert recipe_for(name, 100, 10, False, {}).inducing == 0 < recipe_for(name, 100, 900, False, {}).inducing
+
+
+def test_each_model_nears_the_exact_conditional_mean(model):
+    covariance = 0.8 + 0.2 * np.eye(4)
+    rows = np.random.default_rng(0).multivariate_normal(np.zeros(4), covariance, 2200)
+    test = np.where([False, False, True, True], np.nan, rows[2000:])
+    exact = test[:, :2] @ np.linalg.solve(covariance[:2, :2], covariance[:2, 2:])
+    imputer = Imputer(model, max_steps=250, settings={"stored_rows": 500}, random_state=0).fit(rows[:2000])
+    assert np.sqrt(np.mean((imputer.transform(test)[:, 2:] - exact) ** 2)) < 0.15  # the column mean scores 0.84
+    lower, upper = imputer.predict_interval(test)
+    assert np.median((upper - lower)[:, 2:]) == pytest.approx(2 * 1.645 * (1 - 1.28 / 1.8) ** 0.5, rel=0.25)
+
+
+def test_samples_stay_in_the_cluster_that_one_cell_identifies(model):
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame(generator.choice([-3, 3], (400, 1)) + generator.normal(0, 0.5, (400, 4)))
+    imputer = Imputer(model, max_steps=200, random_state=0).fit(frame)
+    rows = pd.DataFrame({0: [-3.0, 3.0]}).reindex(columns=frame.columns)
+    draws = np.stack(imputer.sample(rows, n=200))
+    assert (np.sign(draws) == np.sign(draws[..., :1])).all(-1).mean() >= 0.95
+    assert draws[:, 0, 1].std() > 0.2
+
+
+@pytest.mark.parametrize("name", ["rupert", "row-attention"])
+def test_autoregressive_samples_keep_the_dependence_between_gaps(name):
+    rows = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 500)
+    [draws] = Imputer(name, max_steps=150, random_state=0).fit(rows).sample(np.full((500, 2), np.nan), n=1)
+    assert np.corrcoef(draws.T)[0, 1] == pytest.approx(0.9, abs=0.07)
+
+
+def test_conjugate_gradients_match_a_direct_solve():
+    with seeded(0):
+        root, x, observed = torch.randn(8, 8).double(), torch.randn(20, 8).double(), torch.rand(20, 8) < 0.6
+    covariance = root @ root.T + torch.eye(8)
+    observed[0] = False
+    direct = [covariance[:, o] @ torch.linalg.solve(covariance[o][:, o], row[o]) for row, o in zip(x, observed, strict=True)]
+    torch.testing.assert_close(conditional_mean(covariance, x, observed), torch.stack(direct))
+
+
+def test_a_row_never_attends_to_itself(people):
+    neighbours = Imputer(max_steps=10, random_state=0).fit(people).model_.neighbours
+    x, present, own = neighbours.values.T, neighbours.present.T, torch.arange(len(people))
+    assert not neighbours(x, present, own).softmax(-1)[own, :, own].any()
+    assert not neighbours(x, present).softmax(-1)[own, :, own][~present].any()
+
+
+def test_stored_rows_are_capped(people):
+    imputer = Imputer(max_steps=5, settings={"stored_rows": 16}).fit(people)
+    assert imputer.model_.neighbours.values.shape == (5, 16)
+    assert imputer.transform(people).notna().all().all()

@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tabvae import load_dataset
+from tabvae.datasets.large import local_copy
+from tabvae.study import eedi, peers
+from tabvae.study.baselines import BASELINES, column_means
+from tabvae.study.protocol import Task, paper_seed
+
+needs_kin8nm = pytest.mark.skipif(not local_copy("kin8nm.txt"), reason="Kin8nm is not packaged; set TABVAE_DATA")
+
+
+@pytest.mark.parametrize(
+    ("name", "hidden", "rmse"),
+    [
+        ("boston", 226, 0.2286),
+        ("concrete", 283, 0.2201),
+        ("energy", 239, 0.3525),
+        ("wine", 79, 0.2364),
+        ("yacht", 67, 0.2948),
+        pytest.param("kin8nm", 2257, 0.2784, marks=needs_kin8nm),
+        ("iris", 21, None),
+    ],
+)
+def test_the_papers_splits(name, hidden, rmse):
+    task = Task.of(load_dataset(name).frame, paper_seed(name))
+    assert task.hidden.sum() == hidden
+    assert rmse is None or round(task.rmse(column_means(task)), 4) == rmse
+
+
+def test_the_metrics_by_hand():
+    truth = pd.DataFrame({"a": [0.0, 4.0], "b": pd.Categorical(["p", "q"])})
+    task = Task(truth, truth, truth.mask(np.array([[True, True], [False, True]])), pd.Series({"a": 4.0}))
+    guess = pd.DataFrame({"a": [2.0, 4.0], "b": ["p", "p"]})
+    assert task.rmse(guess) == pytest.approx((1.25 / 3) ** 0.5)
+    assert task.target_error(guess[["a"]]) == pytest.approx(0.125**0.5)
+    assert task.target_error(guess[["b"]]) == 0.5
+
+
+@pytest.mark.parametrize("name", ["knn", "iterative-ridge", "missforest"])
+def test_baselines_beat_the_mean_on_mixed_columns(name):
+    task = Task.of(load_dataset("iris").frame, 1)
+    assert task.rmse(BASELINES[name](task, 0)) < 0.7 * task.rmse(column_means(task))
+
+
+def test_rasch_nears_the_best_possible_error_on_its_own_data():
+    frame, difficulty = eedi.simulated_class()
+    task = Task.of(frame, 0)
+    best = task.rmse(eedi.likeliest_answers(task.shown, difficulty))
+    assert task.rmse(eedi.rasch(task)) == pytest.approx(best, abs=0.015)
+    assert best < task.rmse(column_means(task)) - 0.03
+
+
+def test_only_mnar_gaps_depend_on_the_hidden_value():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(5000, 6)))
+    shift = {kind: peers.with_gaps(frame, kind, 0).stack().mean() for kind in ("mcar", "mar", "mnar")}
+    assert shift["mnar"] < -0.2 and abs(shift["mcar"]) < 0.03 and abs(shift["mar"]) < 0.03

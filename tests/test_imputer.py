@@ -1,0 +1,117 @@
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.torch
+import torch
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from tabvae import Imputer, Questionnaire, storage
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@parametrize_with_checks([Imputer(name, max_steps=2, random_state=0) for name in ("row-attention", "rupert", "p-pvae")])
+def test_scikit_learn_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_pipelines_clones_and_pickles(model, people):
+    X, y = people[["height", "weight"]], np.arange(60)
+    pipeline = clone(make_pipeline(Imputer(model, max_steps=4, random_state=0), Ridge())).fit(X, y)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(pipeline)).predict(X), pipeline.predict(X))
+    assert isinstance(pipeline[0].transform(X.to_numpy()), np.ndarray)
+
+
+def test_set_output_keeps_names_on_their_own_columns(people):
+    imputer = Imputer(max_steps=4).fit(people)
+    plain = imputer.transform(people)
+    pd.testing.assert_frame_equal(imputer.set_output(transform="pandas").transform(people.iloc[:, ::-1]), plain)
+
+
+def test_intervals_nest_and_close_on_observed_cells(model, people):
+    imputer = Imputer(model, max_steps=10, random_state=0).fit(people)
+    (lower, upper), (inner_lower, inner_upper) = imputer.predict_interval(people), imputer.predict_interval(people, 0.5)
+    assert list(lower) == ["height", "weight", "children"]
+    assert ((lower <= inner_lower) & (inner_lower <= inner_upper) & (inner_upper <= upper)).all().all()
+    assert ((lower < upper) == people[lower.columns].isna()).all().all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": "forest"}, "'forest'.*p-pvae, te-pvae, t-pvae, rupert, row-attention"),
+        ({"settings": {"depth": 3}}, "'depth'.*blocks"),
+        ({"settings": {"elbo": "none"}}, "'all' or 'visible'"),
+        ({"max_steps": 0}, "steps must be above 0"),
+        ({"categorical": ["shoe"]}, "'shoe'"),
+        ({"image_shape": (2, 2), "model": "rupert"}, "needs 4 columns"),
+    ],
+)
+def test_bad_options(people, options, message):
+    with pytest.raises(ValueError, match=message):
+        Imputer(**options).fit(people)
+
+
+def test_use_before_fit(people):
+    with pytest.raises(NotFittedError):
+        Imputer().transform(people)
+
+
+def test_verbose_shows_progress(people, capsys):
+    Imputer("p-pvae", max_steps=3, verbose=True).fit(people)
+    assert "3/3" in capsys.readouterr().err
+
+
+def test_truncated_foreign_and_newer_files(people, tmp_path, monkeypatch):
+    path, imputer = tmp_path / "model", Imputer(max_steps=2).fit(people)
+    imputer.save(path)
+    whole = path.read_bytes()
+    monkeypatch.setattr(storage, "FORMAT", 99)
+    imputer.save(path)
+    monkeypatch.undo()
+    cases = {
+        path.read_bytes(): "format 99.*upgrade",
+        whole[:-100]: "truncated",
+        pickle.dumps(imputer): "not a tabvae model",
+        safetensors.torch.save({"a": torch.ones(1)}): "does not hold a tabvae Imputer",
+        whole.replace(b"gate.last", b"gate.lost"): "damaged",
+    }
+    for content, message in cases.items():
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match=message):
+            Imputer.load(path)
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    path = tmp_path / "model"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), storage.atomic(path) as temporary:
+        temporary.write_text("half")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_models_saved_in_format_1_still_open(model):
+    table, expected = pd.read_csv(SAVED / "table.csv"), pd.read_csv(SAVED / f"{model}.csv")
+    pd.testing.assert_frame_equal(Imputer.load(SAVED / f"{model}.safetensors").transform(table), expected, rtol=1e-3)
+
+
+def test_a_questionnaire_saved_in_format_1_still_opens():
+    result = Questionnaire.load(SAVED / "questionnaire.safetensors").run(pd.read_csv(SAVED / "table.csv"))
+    expected = pd.read_csv(SAVED / "questionnaire.csv")
+    pd.testing.assert_frame_equal(result[expected.columns], expected, rtol=1e-3)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_gives_the_cpus_results(model, people, tmp_path):
+    imputer = Imputer(model, max_steps=20, device="cuda", random_state=0).fit(people)
+    imputer.save(tmp_path / "model")
+    on_cpu = Imputer.load(tmp_path / "model", device="cpu")
+    pd.testing.assert_frame_equal(imputer.transform(people), on_cpu.transform(people), rtol=1e-3)

@@ -1,0 +1,35 @@
+import pytest
+import torch
+
+from tabvae.models import Recipe
+from tabvae.muon import Muon
+from tabvae.training import hide, seeded, train
+
+
+def test_the_best_weights_are_restored():
+    layer = torch.nn.Linear(1, 1)
+    layer.bias.data.zero_()
+    curve = train(layer, lambda _: -layer.bias.sum(), lambda: (layer.bias - 1).abs(), Recipe(steps=50, learning_rate=0.1))
+    scores = [score for _, score in curve]
+    assert abs(layer.bias.item() - 1) == pytest.approx(min(scores))
+    assert min(scores) < scores[-1] - 1
+
+
+def test_hiding_never_reveals_a_gap():
+    with seeded(0):
+        present = torch.rand(4000, 10) < 0.7
+        observed = hide(present, 0.6)
+    assert not (observed & ~present).any()
+    assert observed.sum() / present.sum() == pytest.approx(0.7, abs=0.02)
+
+
+def test_muon_matches_torch():
+    with seeded(0):
+        gradients = torch.randn(3, 24, 16)
+    ours, theirs = (torch.nn.Parameter(torch.ones(24, 16)) for _ in range(2))
+    steppers = Muon([ours], 0.1, 0.1), torch.optim.Muon([theirs], 0.1, 0.1, adjust_lr_fn="match_rms_adamw")
+    for gradient in gradients:
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
+        for stepper in steppers:
+            stepper.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - 1).norm()  # torch's works in bfloat16
