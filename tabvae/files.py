@@ -56,7 +56,7 @@ def read_text(path: Path, options: dict[str, Any]) -> pd.DataFrame:
         with path.open(encoding=options.get("encoding", "utf-8-sig")) as file:
             lines = file.readlines(20_000)
         options["sep"] = max(SEPARATORS, key=lambda sep: sorted(map(len, csv.reader(lines, delimiter=sep)) or [0])[len(lines) // 2 : ][:1])
-    return read_checked(pd.read_csv, path, {"skipinitialspace": True, "float_precision": "round_trip", "low_memory": False} | options)
+    return read_checked(pd.read_csv, path, {"skipinitialspace": True, "low_memory": False} | options)
 
 
 def read_checked(reader: Callable[..., pd.DataFrame], path: Path, options: dict[str, Any]) -> pd.DataFrame:

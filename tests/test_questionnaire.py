@@ -19,7 +19,7 @@ def table():
 
 @pytest.fixture(scope="module")
 def imputer(table):
-    return Imputer("rupert", max_steps=200, random_state=0).fit(table[:600])
+    return Imputer("rupert", max_steps=500, random_state=0).fit(table[:600])
 
 
 @pytest.fixture(scope="module")

@@ -85,18 +85,18 @@ class Plan:
         reward = EDDI.get(self.strategy, variance_reward)
         questions, targets = self.questions.to(model.device), self.targets.to(model.device)
 
-        def score(x: Tensor, observed: Tensor, answerable: Tensor, askable: Tensor) -> Tensor:
+        def score(x: Tensor, observed: Tensor, askable: Tensor) -> Tensor:
             scores = x.new_full(askable.shape, -math.inf)
             if len(pairs := askable.nonzero()):
-                scores[askable] = reward(model, x, observed, answerable, questions, pairs, targets, self.draws)
+                scores[askable] = reward(model, x, observed, questions, pairs, targets, self.draws)
             return scores
 
         if self.strategy == "static":
             nothing = torch.zeros_like(observed[:1])
-            scores = model.in_chunks(score, x[:1], nothing, ~nothing, self.open_questions(~nothing))
+            scores = model.in_chunks(score, x[:1], nothing, self.open_questions(~nothing))
             scores = scores.where(self.open_questions(answerable), -math.inf)
         else:
-            scores = model.in_chunks(score, x, observed, answerable, self.open_questions(answerable))
+            scores = model.in_chunks(score, x, observed, self.open_questions(answerable))
         # An estimated reward can be negative, and dividing that by a higher cost would raise it.
         return torch.where(scores > 0, scores / self.costs, scores * self.costs)
 

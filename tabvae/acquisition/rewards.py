@@ -1,6 +1,6 @@
 """What a question is worth.
 
-A reward function scores (row, question) pairs: `x`, `observed` and `answerable` are (rows, columns), `questions` marks
+A reward function scores (row, question) pairs: `x` and `observed` are (rows, columns), `questions` marks
 each question's columns, and `pairs` is (pairs, 2). Its draws are the same for every row and call, so a row's rewards
 depend on nothing but its observed cells.
 """
@@ -19,7 +19,7 @@ def stratified_levels(variables: int, draws: int) -> Tensor:
 
 
 def variance_reward(
-    model: Model, x: Tensor, observed: Tensor, answerable: Tensor, questions: Tensor, pairs: Tensor, targets: Tensor, draws: int
+    model: Model, x: Tensor, observed: Tensor, questions: Tensor, pairs: Tensor, targets: Tensor, draws: int
 ) -> Tensor:
     r"""Lewis et al.'s Algorithm 1: :math:`\mathrm{Var}(x_t \mid x_O) - \mathbb{E}\,\mathrm{Var}(x_t \mid x_O, x_i)`.
 
@@ -27,7 +27,7 @@ def variance_reward(
     """
     (row, question), cells = pairs.unbind(1), model(x, observed)
     levels = stratified_levels(int(questions.sum(1).max()), draws).to(x.device)
-    asked = questions[question] & answerable[row]
+    asked = questions[question] & ~observed[row]
     first, width = asked.byte().argmax(1), max(draws, model.layout.most_levels)
     slot = torch.arange(width, device=x.device)
     enumerated = ((first >= model.layout.numbers) & (asked.sum(1) == 1))[:, None]
@@ -51,7 +51,7 @@ def variance_reward(
 
 
 def eddi_reward(
-    model: PVAE, x: Tensor, observed: Tensor, answerable: Tensor, questions: Tensor, pairs: Tensor, targets: Tensor, draws: int,
+    model: PVAE, x: Tensor, observed: Tensor, questions: Tensor, pairs: Tensor, targets: Tensor, draws: int,
     means: bool = False,
 ) -> Tensor:
     r"""Ma et al.'s reward, averaged over joint draws of :math:`x_i` and :math:`x_t` that all questions share:
@@ -63,7 +63,7 @@ def eddi_reward(
     q, q_targets = model.encode(x, observed), model.encode(drawn, with_targets.repeat(draws, 1))
 
     def gain(row: Tensor, question: Tensor, draw: Tensor) -> Tensor:
-        asked, copy = questions[question] & answerable[row], draw * len(x) + row
+        asked, copy = questions[question] & ~observed[row], draw * len(x) + row
         about_all = divergence(model.encode(drawn[copy], observed[row] | asked), q, row)
         return about_all - divergence(model.encode(drawn[copy], with_targets[row] | asked), q_targets, copy)
 
@@ -85,7 +85,7 @@ def simulate(model: PVAE, x: Tensor, observed: Tensor, targets: Tensor, draws: i
     for step in range(len(targets) + 1):
         seen = observed.index_fill(1, targets[:step], True)
         q = model.encode(x, seen)
-        cells = model.decode(q.loc + q.scale * noise)
+        cells = model.predict(q.loc + q.scale * noise, x, seen)
         if means:
             return x.where(seen, cells.point)
         x = x.where(seen, cells.quantile(levels)[..., 0])

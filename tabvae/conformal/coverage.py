@@ -21,6 +21,6 @@ def coverage_by_pattern(intervals: ArrayLike, y: ArrayLike, missing: ArrayLike) 
     rows = pd.DataFrame({"coverage": (lower <= y) & (y <= upper), "length": upper - lower}, dtype=float)
     groups = pd.Index(pattern_names(missing) if np.ndim(missing) == 2 else missing, name="pattern")
     infinite, grouped = np.isinf(rows.length).groupby(groups).mean(), rows.replace(np.inf, np.nan).groupby(groups)
-    table = grouped.mean().join(grouped.sem(), rsuffix="_se").assign(infinite=infinite, rows=grouped.size())
+    table = grouped.mean().join(grouped.sem().add_suffix("_se")).assign(infinite=infinite, rows=grouped.size())
     table.loc[infinite > 0, ["length", "length_se"]] = np.inf, np.nan
     return table[["rows", "coverage", "coverage_se", "length", "length_se", "infinite"]]

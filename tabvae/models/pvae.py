@@ -9,8 +9,8 @@ from torch.distributions import Normal, kl_divergence
 from .attention import PMA, Stack
 from .base import Model
 from .cells import Cells, Layout
-from .recipes import Recipe
-from .tokens import Readout, Tokens
+from .recipes import WIDE, Recipe
+from .tokens import SMALLEST_SCALE, ColumnLinear, Readout, Tokens
 
 
 def mlp(inputs: int, hidden: int) -> nn.Sequential:
@@ -26,7 +26,7 @@ class PVAE(Model):
     With visible cells A and hidden cells B, training maximises
     :math:`\log p(x_A, x_B \mid z) - \beta \, \mathrm{KL}[q(z \mid x_A) \| p(z)]`, where numbers have a fixed
     deviation. `elbo="visible"` drops :math:`x_B`, as Ma et al. do. The deviations that the model reports are fitted to
-    its errors on hidden cells, by a layer that takes no part in the ELBO.
+    its errors on hidden cells, by layers that take no part in the ELBO.
     """
 
     noise: Tensor
@@ -39,6 +39,9 @@ class PVAE(Model):
         # All rows share these mirrored draws of z, so that a prediction does not depend on its batch.
         half = torch.randn(recipe.draws // 2, 1, *latent)
         self.register_buffer("noise", torch.stack([half, -half], 1).flatten(0, 1))
+        with torch.random.fork_rng(devices=[]):  # the ELBO's part trains alike with and without this one
+            layers = nn.Linear(2 * layout.columns, 32), nn.SiLU(), ColumnLinear(32, layout.numbers, 1)
+        self.doubt = nn.Sequential(*layers) if layout.columns <= WIDE else None
 
     def features(self, x: Tensor, observed: Tensor) -> Tensor:
         """What the encoder knows of a row, before it is read as a mean and a log-variance."""
@@ -51,10 +54,19 @@ class PVAE(Model):
     def decode(self, z: Tensor) -> Cells:
         return self.readout(self.decoder(z))
 
+    def predict(self, z: Tensor, x: Tensor, observed: Tensor) -> Cells:
+        """`decode`, with deviations that also reflect the observed cells: z says little about how much was seen."""
+        cells = self.decode(z)
+        if self.doubt is None:
+            return cells
+        doubt = self.doubt(torch.cat([x.where(observed, 0).clamp(-4, 4), observed], 1))
+        return replace(cells, scale=cells.scale * 2 * doubt.sigmoid() + SMALLEST_SCALE)
+
     def decode_draws(self, x: Tensor, observed: Tensor, draws: int) -> Cells:
         """The decoder's output for the first `draws` shared draws of z, stacked one batch after another."""
         q = self.encode(x, observed)
-        return self.decode((q.loc + q.scale * self.noise[:draws]).flatten(0, 1))
+        z = (q.loc + q.scale * self.noise[:draws]).flatten(0, 1)
+        return self.predict(z, x.repeat(draws, 1), observed.repeat(draws, 1))
 
     def forward(self, x: Tensor, observed: Tensor) -> Cells:
         return self.decode_draws(x, observed, len(self.noise)).pool(len(self.noise))
@@ -65,11 +77,11 @@ class PVAE(Model):
 
     def sample(self, x: Tensor, observed: Tensor) -> Tensor:
         """Complete each row with a joint draw, in one pass."""
-        return x.where(observed, self.decode(self.encode(x, observed).sample()).sample())
+        return x.where(observed, self.predict(self.encode(x, observed).sample(), x, observed).sample())
 
     def loss(self, x: Tensor, present: Tensor, observed: Tensor, progress: float = 1.0) -> Tensor:
         q = self.encode(x, observed)
-        cells = self.decode(q.rsample())
+        cells = self.predict(q.rsample(), x, observed)
         fixed = replace(cells, scale=torch.full_like(cells.scale, self.recipe.deviation))
         likelihood = fixed.log_prob(x).where(present if self.recipe.elbo == "all" else observed, 0).sum()
         shown = (observed.sum(1) / present.sum(1).clamp(min=1)).clamp(min=0.1)

@@ -105,6 +105,24 @@ def miceforest(task: Task, seed: int) -> pd.DataFrame:
     return last_rows(kernel.complete_data().set_axis(frame.columns, axis=1), task)
 
 
+def hyperimpute(task: Task, seed: int) -> pd.DataFrame:
+    """HyperImpute with its defaults; it needs an environment of its own."""
+    from hyperimpute.plugins.imputers import Imputers
+
+    imputer = Imputers().get("hyperimpute", random_state=seed)
+    return last_rows(through_codes(all_rows(task), lambda x: imputer.fit_transform(pd.DataFrame(x)).to_numpy()), task)
+
+
+def unmasking_trees(task: Task, seed: int) -> pd.DataFrame:
+    """The mean of 10 draws of UnmaskingTrees, with 20 copies of each row; it needs an environment of its own."""
+    from utrees import UnmaskingTrees
+
+    def impute(x: np.ndarray) -> np.ndarray:
+        return UnmaskingTrees(duplicate_K=20, random_state=seed).fit(x).impute(n_impute=10).mean(0)
+
+    return last_rows(through_codes(all_rows(task), impute), task)
+
+
 def gaussian_conditional(task: Task, seed: int) -> pd.DataFrame:
     """The conditional mean under one Gaussian fitted to complete rows, with a ridge chosen on a tenth of them."""
     train = task.train.to_numpy(float)
@@ -127,6 +145,8 @@ BASELINES: dict[str, Callable[[Task, int], pd.DataFrame]] = {
     "iterative-ridge": iterative_ridge,
     "missforest": missforest,
     "miceforest": miceforest,
+    "hyperimpute": hyperimpute,
+    "unmasking-trees": unmasking_trees,
     "gaussian": gaussian_conditional,
     "rasch": rasch,
 }

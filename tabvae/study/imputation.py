@@ -1,5 +1,6 @@
 """Table 1: one run fits one imputer to one split, and scores it on the hidden test cells."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -54,7 +55,9 @@ def fill(task: Task, session: Session, dataset: str, model: str, seed: int, **se
     imputer, fitting = timed_fit(imputer_for(dataset, model, seed, session, **settings), task.train, session.rerun)
     if dataset == "mnist" and session.full:
         imputer = mnist.keep_weights(imputer)
-    filled, filling = timed(imputer.transform, task.shown)
+    with warnings.catch_warnings():  # a rare question may have only right answers, or only wrong ones, in training
+        warnings.filterwarnings("ignore", "Column 'question_.* not seen at fit")
+        filled, filling = timed(imputer.transform, task.shown)
     return filled, fitting + filling, vars(imputer.model_.recipe)
 
 

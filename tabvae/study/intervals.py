@@ -136,6 +136,6 @@ def summarise(rows: pd.DataFrame, by: list[str] | None = None) -> pd.DataFrame:
     """Means over repeats with their standard errors. A length is infinite if any interval was."""
     keys = [*(by or []), "method", "pattern"]
     grouped = rows.replace(np.inf, np.nan).groupby(keys, sort=False)[["coverage", "length", "infinite"]]
-    table = grouped.mean().join(grouped.sem()[["coverage", "length"]], rsuffix="_se")
+    table = grouped.mean().join(grouped.sem()[["coverage", "length"]].add_suffix("_se"))
     table.loc[table.infinite > 0, ["length", "length_se"]] = np.inf, np.nan
     return table.reset_index()

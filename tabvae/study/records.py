@@ -29,7 +29,7 @@ def record_path(name: str) -> Path:
 
 
 def read_records(name: str) -> pd.DataFrame:
-    return pd.read_csv(record_path(name), dtype={"pattern": str}, float_precision="round_trip")
+    return pd.read_csv(record_path(name), dtype={"pattern": str})
 
 
 def provenance() -> dict[str, Any]:

@@ -119,7 +119,7 @@ def test_samples_stay_in_the_cluster_that_one_cell_identifies(model):
 @pytest.mark.parametrize("name", ["rupert", "row-attention"])
 def test_autoregressive_samples_keep_the_dependence_between_gaps(name):
     rows = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 500)
-    [draws] = Imputer(name, max_steps=150, random_state=0).fit(rows).sample(np.full((500, 2), np.nan), n=1)
+    [draws] = Imputer(name, max_steps=400, random_state=0).fit(rows).sample(np.full((500, 2), np.nan), n=1)
     assert np.corrcoef(draws.T)[0, 1] == pytest.approx(0.9, abs=0.07)
 
 

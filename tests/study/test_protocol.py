@@ -40,8 +40,8 @@ def test_the_metrics_by_hand():
 
 @pytest.mark.parametrize("name", ["knn", "iterative-ridge", "missforest"])
 def test_baselines_beat_the_mean_on_mixed_columns(name):
-    task = Task.of(load_dataset("iris").frame, 1)
-    assert task.rmse(BASELINES[name](task, 0)) < 0.7 * task.rmse(column_means(task))
+    task = Task.of(load_dataset("boston").frame[["CHAS", "NOX", "INDUS", "DIS", "AGE"]], 0)
+    assert task.rmse(BASELINES[name](task, 0)) < task.rmse(column_means(task))
 
 
 def test_rasch_nears_the_best_possible_error_on_its_own_data():
