@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CHAPTERS := imputation acquisition inpainting student_answers oracle masking row_attention questionnaire speed
+CHAPTER ?= $(CHAPTERS)
+
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: book test reproduce
+
+book: .venv/installed
+	$(BIN)/jupyter-book build -W --all book/
+
+test: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest --nbval
+
+reproduce: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[full]"
+	$(BIN)/python -m tabvae.study.reproduce $(CHAPTER) $(PARAMETERS)
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[test]"
+	touch $@

@@ -1,0 +1,32 @@
+title: tabvae
+author: the tabvae authors
+copyright: "2026"
+only_build_toc_files: true
+
+execute:
+  execute_notebooks: force
+  raise_on_error: true
+  timeout: 900
+  stderr_output: error
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, dollarmath]
+
+bibtex_bibfiles: [references.bib]
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+  local_extensions:
+    always_rebuild: book/_ext
+  recursive_update: true
+  config:
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    default_role: code
+    bibtex_reference_style: author_year
+    html_theme_options:
+      navbar_persistent: []
+      use_download_button: true

@@ -1,0 +1,28 @@
+format: jb-book
+root: intro
+parts:
+  - caption: Filling gaps and asking questions
+    chapters:
+      - file: models
+      - file: imputation
+      - file: acquisition
+      - file: inpainting
+      - file: student_answers
+  - caption: Intervals that hold
+    chapters:
+      - file: oracle
+      - file: masking
+  - caption: Beyond the papers
+    chapters:
+      - file: row_attention
+      - file: your_table
+      - file: questionnaire
+  - caption: Reference
+    chapters:
+      - file: api
+      - file: tables
+      - file: data
+      - file: reproduce
+      - file: departures
+      - file: speed
+      - file: bibliography

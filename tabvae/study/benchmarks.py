@@ -1,0 +1,134 @@
+"""Speed and memory. Each measurement runs on one thread in a process of its own, and counts CPU seconds."""
+
+import multiprocessing
+import threading
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+import torch
+
+from ..conformal import GaussianLinear, MaskedCQR
+from ..datasets import load_dataset
+from ..imputer import Imputer
+from ..interview import acquire
+from ..models import MODELS, Layout, recipe_for
+from ..models.pvae import TransformerEncoderPVAE
+from ..training import hide
+from . import mnist
+from .baselines import missforest
+from .cache import one_thread, timed
+from .protocol import Task, hide_cells, split
+from .runs import Key, Outcome, Session, grid
+
+Job = tuple[Callable[[], Any], int]
+"""What to time, and how many times to repeat it."""
+
+
+def questions(case: str, size: int) -> Job:
+    """Rupert at its recorded size. Its speed does not depend on how long it trained."""
+    data = load_dataset(case.split()[0])
+    train, test = split(data.frame, 0)
+    imputer = Imputer("rupert", max_steps=5).fit(train)
+    if case == "boston next question":
+        return lambda: imputer.rank_questions(test[:1] .mask(test[:1].notna()), data.targets), 20
+    return lambda: acquire(imputer, test, data.targets), 1
+
+
+def intervals(case: str, size: int) -> Job:
+    """`size` test rows against 1,000 calibration rows, in 10 dimensions."""
+    model = GaussianLinear.of_poster(10)
+    cqr = MaskedCQR(case, random_state=0).fit(*model.sample(500, 0.2, 0)).calibrate(*model.sample(1000, 0.2, 1))
+    X, _ = model.sample(size, 0.2, 2)
+    return lambda: cqr.predict_interval(X), 1
+
+
+def gathering(case: str, size: int) -> Job:
+    """TE-PVAE's set encoder on 64 images with a tenth of their pixels shown."""
+    model = TransformerEncoderPVAE(Layout(size), recipe_for("te-pvae", 1000, size, True, {})).requires_grad_(False)
+    x, observed = torch.randn(64, size), torch.rand(64, size) < 0.1
+    if case == "gathered":
+        return lambda: model.set_encoding(x, observed), 20
+    return lambda: model.encode_tokens(model.tokens.of_all(x, observed), observed), 20
+
+
+def columns(case: str, size: int) -> Job:
+    """One training step of a model with ISABs, on rows of `size` columns."""
+    recipe = recipe_for(case, 1000, size, True, {})
+    model, x = MODELS[case](Layout(size), recipe), torch.randn(recipe.batch, size)
+    return lambda: model.loss(x, x.isfinite(), hide(x.isfinite(), recipe.p_max)).backward(), 3
+
+
+def sampling(case: str, size: int) -> Job:
+    """One completion of one image with a tenth of its pixels shown."""
+    imputer = Imputer.load(mnist.weights_path(case), "cpu")
+    _, x, observed = imputer.encode(hide_cells(mnist.packaged_images()[:1], 0, 0.9))
+    return lambda: imputer.model_.in_chunks(imputer.model_.sample, x, observed), 1 if case == "rupert" else 50
+
+
+def image_training(case: str, size: int) -> Job:
+    """20 steps on as many images as the full budget has, for the memory."""
+    images = pd.concat([mnist.packaged_images()] * (size // 5000), ignore_index=True)
+    return lambda: Imputer(case, max_steps=20, image_shape=mnist.SHAPE).fit(images), 1
+
+
+def curved_table(rows: int, width: int = 20) -> pd.DataFrame:
+    generator = np.random.default_rng(0)
+    values = np.tanh(generator.normal(size=(rows, 5)) @ generator.normal(size=(5, width)))
+    return hide_cells(pd.DataFrame(values + generator.normal(0, 0.1, values.shape)), 0, 0.2)
+
+
+def rows(case: str, size: int) -> Job:
+    """Fit and fill 20 columns with a fifth of their cells missing."""
+    table = curved_table(size)
+    if case == "missforest":
+        return lambda: missforest(Task(table, table, table, pd.Series()), 0), 1
+    return lambda: Imputer(random_state=0).fit_transform(table), 1
+
+
+def transform(case: str, size: int) -> Job:
+    """Fill a long table of 20 columns, with a model that stores 200 rows."""
+    table = curved_table(size)
+    imputer = Imputer(case, max_steps=20, random_state=0).fit(table[:200])
+    return lambda: imputer.transform(table), 1
+
+
+BENCHMARKS = {f.__name__: f for f in (questions, intervals, gathering, columns, sampling, image_training, rows, transform)}
+
+KEYS: list[Key] = [
+    *grid(benchmark=["questions"], case=["boston next question"], size=[1]),
+    *grid(benchmark=["questions"], case=["concrete curve"], size=[103]),
+    *grid(benchmark=["intervals"], case=["marginal", "exact", "nested", "nested-star"], size=[2000, 20_000]),
+    *grid(benchmark=["gathering"], case=["gathered", "masked"], size=[784]),
+    *grid(benchmark=["columns"], case=["rupert"], size=[784, 2352, 7840]),
+    *grid(benchmark=["sampling"], case=["p-pvae", "te-pvae", "t-pvae", "rupert"], size=[1]),
+    *grid(benchmark=["image_training"], case=["te-pvae"], size=[55_000]),
+    *grid(benchmark=["rows"], case=["row-attention", "missforest"], size=[1000, 10_000]),
+    *grid(benchmark=["rows"], case=["row-attention"], size=[100_000]),
+    *grid(benchmark=["transform"], case=["row-attention"], size=[1_000_000]),
+]
+
+
+def measure_here(benchmark: str, case: str, size: int) -> dict[str, float]:
+    """The median seconds, the process's peak memory, and how much of it the job added."""
+    process, finished = psutil.Process(), threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(0.01):
+            sizes.append(process.memory_info().rss / 2**20)
+
+    with one_thread():
+        job, repeats = BENCHMARKS[benchmark](case, size)
+        sizes = [process.memory_info().rss / 2**20]
+        threading.Thread(target=watch, daemon=True).start()
+        seconds = float(np.median([timed(job)[1] for _ in range(repeats)]))
+        finished.set()
+    return {"seconds": seconds, "peak_mib": round(max(sizes)), "added_mib": round(max(sizes) - sizes[0])}
+
+
+def measure(session: Session, benchmark: str, case: str, size: int) -> Outcome:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return Outcome(pd.DataFrame([pool.submit(measure_here, benchmark, case, size).result()]))
