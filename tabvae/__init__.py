@@ -1,10 +1,10 @@
 """Fill the gaps in a table, choose what to ask next, and get intervals that hold for every pattern of gaps."""
 
+from .asking import acquire
 from .conformal import MaskedCQR, oracle_length
 from .datasets import load_dataset
 from .files import read_table, write_table
 from .imputer import Imputer
-from .interview import acquire
 from .questionnaire import Questionnaire
 
 __all__ = [

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from .schema.guess import refuse_numbers_as_text
 from .storage import PathLike, atomic
 
 TEXT, EXCEL = (".csv", ".tsv", ".txt"), (".xlsx", ".xlsm", ".xls", ".ods")
+WRITABLE = (*TEXT, ".xlsx", ".parquet")
 SEPARATORS = ",;\t|"
 GAPS = ["", "NA", "N/A", "n/a", "na", "N/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>", "?", "-", "–", "—"]
 """What a gap may look like. pandas would add "None", which is a label in many tables."""
@@ -42,21 +44,33 @@ def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
         else:
             frame = read_checked(pd.read_excel, path, defaults | options)
     except UnicodeError as error:
-        raise ValueError(f"{path.name} is not UTF-8; pass its encoding, such as encoding='cp1252' or 'utf-16'.") from error
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+        raise ValueError(
+            f"{path.name} is not UTF-8; pass its encoding, such as encoding='cp1252' or 'utf-16'."
+        ) from error
+    except (pd.errors.ParserError, pd.errors.EmptyDataError, csv.Error) as error:
         advice = "If a title stands above the header, pass skiprows=; for another separator, sep=."
         raise ValueError(f"{path.name} is not one table ({str(error).strip()}). {advice}") from error
-    frame = frame.dropna(how="all").reset_index(drop="index_col" not in options) if "index_col" not in options else frame.dropna(how="all")
+    frame = frame.dropna(how="all", ignore_index=isinstance(frame.index, pd.RangeIndex))
     frame = frame.drop(columns=[name for name in frame if is_unnamed(name) and frame[name].isna().all()])
-    return frame if "dtype" in options and not isinstance(options["dtype"], dict) else tidy(frame, options.get("dtype", {}))
+    return (
+        frame
+        if "dtype" in options and not isinstance(options["dtype"], dict)
+        else tidy(frame, options.get("dtype", {}))
+    )
 
 
 def read_text(path: Path, options: dict[str, Any]) -> pd.DataFrame:
     if not {"sep", "delimiter"} & set(options):
         with path.open(encoding=options.get("encoding", "utf-8-sig")) as file:
             lines = file.readlines(20_000)
-        options["sep"] = max(SEPARATORS, key=lambda sep: sorted(map(len, csv.reader(lines, delimiter=sep)) or [0])[len(lines) // 2 : ][:1])
+        options["sep"] = max(SEPARATORS, key=lambda sep: evenness(lines, sep))
     return read_checked(pd.read_csv, path, {"skipinitialspace": True, "low_memory": False} | options)
+
+
+def evenness(lines: list[str], separator: str) -> tuple[int, int]:
+    """How many lines split into the commonest number of fields, above one, and that number."""
+    counts = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if len(row) > 1)
+    return max(((rows, fields) for fields, rows in counts.items()), default=(0, 0))
 
 
 def read_checked(reader: Callable[..., pd.DataFrame], path: Path, options: dict[str, Any]) -> pd.DataFrame:
@@ -65,13 +79,16 @@ def read_checked(reader: Callable[..., pd.DataFrame], path: Path, options: dict[
     if {"header", "names", "index_col", "usecols"} & set(options):
         return frame
     unnamed = [name for name in frame if is_unnamed(name) and frame[name].notna().any()]
-    if not isinstance(frame.index, pd.RangeIndex) or frame.index.start or frame.index.step != 1 or len(unnamed) > max(frame.shape[1] / 2 - 1, 1):
+    took_an_index = not frame.index.equals(pd.RangeIndex(len(frame)))  # pandas does, if the first row is the shortest
+    if took_an_index or len(unnamed) > max(frame.shape[1] / 2 - 1, 1):
         raise ValueError(
             f"The first row of {path.name}, which begins {frame.columns[0]!r}, does not name every column. If a title "
             "stands above the header, pass skiprows=; if each line ends with a separator, index_col=False."
         )
     if repeated := [n for n in frame if (copy := re.fullmatch(r"(.*\D)\.1", str(n))) and copy[1] in frame.columns]:
-        raise ValueError(f"Column {repeated[0][:-2]!r} seems to be repeated in {path.name}; rename it, or pass header=0.")
+        raise ValueError(
+            f"Column {repeated[0][:-2]!r} seems to be repeated in {path.name}; rename it, or pass header=0."
+        )
     return frame
 
 
@@ -111,4 +128,4 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
                 for cell in (cell for row in writer.book.active for cell in row if cell.data_type in "fe"):
                     cell.data_type = "s"
         else:
-            raise ValueError(f"Cannot write {Path(path).name}: the name must end in .csv, .tsv, .txt, .xlsx or .parquet.")
+            raise ValueError(f"Cannot write {Path(path).name}: the name must end in one of {', '.join(WRITABLE)}.")

@@ -78,7 +78,9 @@ class Questionnaire:
         order = np.random.default_rng(self.seed).permutation(len(y))
         self.calibration_ = calibrate(paths[order], y[order], self.width, self.alpha)
         self.has_gaps_ = (~present[order[-self.calibration_.rows :]]).any(0)
-        warn_if_too_few(np.array([self.calibration_.rows]), self.alpha, "With a width, a third of the rows set the stop.")
+        warn_if_too_few(
+            np.array([self.calibration_.rows]), self.alpha, "With a width, a third of the rows set the stop."
+        )
         return self
 
     def paths(self, X: Table, threshold: float = -math.inf) -> Paths:
@@ -144,7 +146,9 @@ class Questionnaire:
     def _result(self, own: np.ndarray, asked: np.ndarray, answerable: Tensor, finished: bool = True) -> "Result":
         [(lower, upper)] = widen(own[None], self._calibration.correction)
         left = int(self.plan.open_questions(answerable[None]).sum()) - len(asked)
-        stopped = "width" if own[1] - own[0] <= self._calibration.threshold else "budget" if left else "no questions left"
+        stopped = (
+            "width" if own[1] - own[0] <= self._calibration.threshold else "budget" if left else "no questions left"
+        )
         novel_gap = (~answerable & ~self.has_gaps_ & self.plan.questions.any(0)).any()
         return Result(
             float(lower),
@@ -197,7 +201,9 @@ class Interview:
         positions = self.form.plan.questions[self.choice].nonzero()[:, 0].tolist()
         columns = [self.form.imputer.schema_.modelled[j] for j in positions]
         names = [column.name for column in columns]
-        given = {} if value is None else dict(value) if isinstance(value, Mapping | pd.Series) else {self.question: value}
+        given = (
+            {} if value is None else dict(value) if isinstance(value, Mapping | pd.Series) else {self.question: value}
+        )
         if not set(given) <= set(names):
             raise ValueError(f"Answer {self.question!r} with a mapping whose keys are among {names}.")
         encoded = torch.tensor([c.encode(pd.Series([given.get(c.name)], name=c.name))[0] for c in columns]).float()

@@ -20,7 +20,9 @@ class ExactGaussian(Model):
 
     def forward(self, x, observed):
         keep = torch.diag_embed(observed.float())
-        gain = self.covariance @ keep @ (keep @ self.covariance @ keep + torch.diag_embed(1 - observed.float())).inverse()
+        gain = (
+            self.covariance @ keep @ (keep @ self.covariance @ keep + torch.diag_embed(1 - observed.float())).inverse()
+        )
         variance = (self.covariance - gain @ self.covariance).diagonal(dim1=1, dim2=2).clamp(min=1e-9)
         return Cells.gaussian((gain @ (x * observed)[..., None])[..., 0], variance.sqrt(), x.new_zeros(len(x), 0, 1))
 
@@ -28,7 +30,9 @@ class ExactGaussian(Model):
 @pytest.fixture(scope="module")
 def table():
     generator = np.random.default_rng(0)
-    frame = pd.DataFrame(generator.normal(size=(200, 3)), columns=list("abc")).assign(kind=generator.choice(list("pqr"), 200))
+    frame = pd.DataFrame(generator.normal(size=(200, 3)), columns=list("abc")).assign(
+        kind=generator.choice(list("pqr"), 200)
+    )
     return frame.assign(y=frame.a + 2 * frame.b, sign=frame.a > 0)
 
 
@@ -60,11 +64,16 @@ def test_batched_variance_rewards_equal_a_plain_loop(rupert, table):
         _, x, observed = rupert.encode(rows[i : i + 1])
         cells, (b, kind) = model(x, observed), rupert.schema_.positions(["b", "kind"])
         answers = {
-            "b": [(b, cells.loc[0, b, 0] + cells.scale[0, b, 0] * torch.special.ndtri(torch.tensor(k / 8)), 1 / 4) for k in (1, 3, 5, 7)],
+            "b": [
+                (b, cells.loc[0, b, 0] + cells.scale[0, b, 0] * torch.special.ndtri(torch.tensor(k / 8)), 1 / 4)
+                for k in (1, 3, 5, 7)
+            ],
             "kind": [(kind, code, cells.log_probs[0, 0, code].exp()) for code in range(3)],
         }
         for name, outcomes in answers.items():
-            after = sum(p * model(*revealed(x, observed, j, value)).variance[0, targets].sum() for j, value, p in outcomes)
+            after = sum(
+                p * model(*revealed(x, observed, j, value)).variance[0, targets].sum() for j, value, p in outcomes
+            )
             assert batched[name].iloc[i] == pytest.approx(float(cells.variance[0, targets].sum() - after), abs=1e-5)
     assert batched.notna().equals(rows.isna() & ~rows.columns.isin(["y", "sign"]))
 
@@ -78,7 +87,10 @@ def test_batched_eddi_rewards_equal_a_plain_loop(vae, table):
         gains = []
         for drawn in simulate(model, x, observed, torch.tensor([y]), 4, means=False):
             with_y = revealed(x, observed, y, drawn[y])
-            terms = [kl_divergence(model.encode(*revealed(*known, b, drawn[b])), model.encode(*known)) for known in ((x, observed), with_y)]
+            terms = [
+                kl_divergence(model.encode(*revealed(*known, b, drawn[b])), model.encode(*known))
+                for known in ((x, observed), with_y)
+            ]
             gains.append(terms[0].sum() - terms[1].sum())
         assert batched.b.iloc[i] == pytest.approx(np.mean(gains), rel=1e-3, abs=1e-3)
 
@@ -101,7 +113,9 @@ def test_an_exact_gaussian_gets_the_closed_form_rewards(seed):
 
 def test_rupert_follows_a_switch_and_beats_the_static_order():
     generator = np.random.default_rng(0)
-    frame = pd.DataFrame(generator.normal(size=(1200, 2)), columns=["left", "right"]).assign(switch=generator.random(1200) < 0.5)
+    frame = pd.DataFrame(generator.normal(size=(1200, 2)), columns=["left", "right"]).assign(
+        switch=generator.random(1200) < 0.5
+    )
     frame["y"] = frame.left.where(frame.switch, frame.right)
     imputer, test = Imputer("rupert", max_steps=300, random_state=0).fit(frame[:1000]), frame[1000:]
     personal, static = (acquire(imputer, test, "y", strategy=s, known=["switch"]) for s in ("variance", "static"))

@@ -61,7 +61,9 @@ def test_mnist_is_downloaded_once(site):
     assert load_dataset("mnist").frame.shape == (1, 784)
 
 
-@pytest.mark.parametrize("content", [None, gzip.compress(IMAGES, mtime=0)[:-9], gzip.compress(IMAGES[:-1] + b"0", mtime=0)])
+@pytest.mark.parametrize(
+    "content", [None, gzip.compress(IMAGES, mtime=0)[:-9], gzip.compress(IMAGES[:-1] + b"0", mtime=0)]
+)
 def test_a_bad_download_says_what_to_do_and_leaves_nothing(site, content):
     if content:
         (site / "images.gz").write_bytes(content)
@@ -85,7 +87,9 @@ def test_eedi(site, monkeypatch, source):
     np.testing.assert_array_equal(frame.astype(float), [[np.nan, 0], [0, 1]])
 
 
-@pytest.mark.parametrize(("name", "file"), [("kin8nm", "kin8nm.txt"), ("mnist", "mnist/images.gz"), ("eedi", "eedi/data.zip")])
+@pytest.mark.parametrize(
+    ("name", "file"), [("kin8nm", "kin8nm.txt"), ("mnist", "mnist/images.gz"), ("eedi", "eedi/data.zip")]
+)
 def test_a_wrong_local_file_is_named_and_kept(site, name, file):
     path = site.parent / "data" / file
     path.parent.mkdir(parents=True)

@@ -60,7 +60,11 @@ def test_the_message_names_an_option_that_mends_the_file(tmp_path, content, mess
 
 @pytest.mark.parametrize(
     ("content", "name", "message"),
-    [("", "a.csv", "not one table"), ("a,a\n1,2\n", "a.csv", "'a' seems to be repeated"), (CLEAN, "a.doc", "must end in")],
+    [
+        ("", "a.csv", "not one table"),
+        ("a,a\n1,2\n", "a.csv", "'a' seems to be repeated"),
+        (CLEAN, "a.doc", "must end in"),
+    ],
 )
 def test_refusals(tmp_path, content, name, message):
     with pytest.raises(ValueError, match=message):

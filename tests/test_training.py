@@ -9,7 +9,9 @@ from tabvae.training import hide, seeded, train
 def test_the_best_weights_are_restored():
     layer = torch.nn.Linear(1, 1)
     layer.bias.data.zero_()
-    curve = train(layer, lambda _: -layer.bias.sum(), lambda: (layer.bias - 1).abs(), Recipe(steps=50, learning_rate=0.1))
+    curve = train(
+        layer, lambda _: -layer.bias.sum(), lambda: (layer.bias - 1).abs(), Recipe(steps=50, learning_rate=0.1)
+    )
     scores = [score for _, score in curve]
     assert abs(layer.bias.item() - 1) == pytest.approx(min(scores))
     assert min(scores) < scores[-1] - 1

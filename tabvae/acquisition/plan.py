@@ -109,12 +109,12 @@ class Plan:
     def choose(self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor, spent: Tensor) -> Tensor:
         """Each row's best question among those that it can afford, or -1."""
         affordable = spent[:, None] + self.costs <= self.budget + 1e-9
-        best, choice = self.rewards(model, x, observed, answerable & (affordable.float() @ self.questions.float() > 0)).max(1)
+        best, choice = self.rewards(
+            model, x, observed, answerable & (affordable.float() @ self.questions.float() > 0)
+        ).max(1)
         return choice.where(best > -math.inf, -1)
 
-    def ask(
-        self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor
-    ) -> Iterator[tuple[Tensor, Tensor]]:
+    def ask(self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
         """Ask each row its best question until none is left, yielding each step's choices and the observed cells.
 
         A caller stops a row early by clearing that row of `answerable`, in place.

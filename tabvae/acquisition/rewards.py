@@ -51,7 +51,13 @@ def variance_reward(
 
 
 def eddi_reward(
-    model: PVAE, x: Tensor, observed: Tensor, questions: Tensor, pairs: Tensor, targets: Tensor, draws: int,
+    model: PVAE,
+    x: Tensor,
+    observed: Tensor,
+    questions: Tensor,
+    pairs: Tensor,
+    targets: Tensor,
+    draws: int,
     means: bool = False,
 ) -> Tensor:
     r"""Ma et al.'s reward, averaged over joint draws of :math:`x_i` and :math:`x_t` that all questions share:

@@ -57,7 +57,13 @@ class QuantileNetwork(BaseEstimator):
             hidden = [[nn.Linear(size, 64), nn.ReLU(), nn.Dropout(self.dropout)] for size in (x.shape[1], 64)]
             self.layers_ = nn.Sequential(*hidden[0], *hidden[1], nn.Linear(64, 2))
             check, rest = torch.randperm(len(x)).tensor_split([max(len(x) // 10, 1)])
-            train(self.layers_, lambda _: loss(rest[torch.randint(len(rest), (recipe.batch,))]), lambda: loss(check), recipe, checks=4)
+            train(
+                self.layers_,
+                lambda _: loss(rest[torch.randint(len(rest), (recipe.batch,))]),
+                lambda: loss(check),
+                recipe,
+                checks=4,
+            )
         return self
 
     @torch.no_grad()

@@ -24,7 +24,9 @@ from .network import QuantileNetwork
 
 def fresh(estimator: BaseEstimator, seed: int) -> Any:
     """An unfitted copy, seeded wherever the user left it unseeded."""
-    unseeded = [name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None]
+    unseeded = [
+        name for name, value in estimator.get_params().items() if name.endswith("random_state") and value is None
+    ]
     return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
 
 
@@ -117,7 +119,9 @@ class ModelQuantiles:
     def encode(self, X: Table) -> np.ndarray:
         """The model's encoding of the other columns, with NaN for a gap. A target column in `X` is ignored."""
         others = [name for name in self.imputer.schema_.names if name != self.column.name]
-        frame = as_frame(X.drop(columns=[self.column.name], errors="ignore") if isinstance(X, pd.DataFrame) else X, others)
+        frame = as_frame(
+            X.drop(columns=[self.column.name], errors="ignore") if isinstance(X, pd.DataFrame) else X, others
+        )
         _, x, present = self.imputer.encode(frame.reindex(columns=list(self.imputer.schema_.names)))
         return np.delete(x.where(present, torch.nan).numpy(), self.position, axis=1)
 

@@ -123,7 +123,9 @@ class Cells:
 
     def quantile(self, levels: Tensor) -> Tensor:
         """The inverse distribution function at `levels`, which broadcast to the result's (rows, columns, k)."""
-        levels, label_levels = self._split(levels.expand(len(self.loc), self.loc.shape[1] + self.log_probs.shape[1], -1))
+        levels, label_levels = self._split(
+            levels.expand(len(self.loc), self.loc.shape[1] + self.log_probs.shape[1], -1)
+        )
         loc, scale, weights = self.loc[:, :, None], self.scale[:, :, None], self.log_weights.exp()[:, :, None]
         low, high = (loc + scale * torch.special.ndtri(levels)[..., None]).aminmax(dim=-1)  # these bracket the mixture
         for _ in range(22 if loc.shape[-1] > 1 else 0):

@@ -80,13 +80,24 @@ TABLES: dict[str, dict[str, Any]] = {
     "row-attention": {"muon": True, "hidden": 64, "learning_rate": 0.012},
 }
 _NARROW = {"width": 16, "heads": 1, "blocks": 1}
-_WIDE = {"muon": False, "steps": 600, "batch": 32, "learning_rate": 0.02, "weight_decay": 0.5, "inducing": 8, "draws": 4, "p_max": 0.8}
+_WIDE = {
+    "muon": False,
+    "steps": 600,
+    "batch": 32,
+    "learning_rate": 0.02,
+    "weight_decay": 0.5,
+    "inducing": 8,
+    "draws": 4,
+    "p_max": 0.8,
+}
 _SMALL_LATENT = {"hidden": 16, "latent": 4, "embedding": 4, "kl_weight": 1.0}
 WIDE_TABLES: dict[str, dict[str, Any]] = {
     "p-pvae": _WIDE | _SMALL_LATENT | {"width": 32, "batch": 128},
     "te-pvae": _WIDE | _NARROW | _SMALL_LATENT | {"seeds": 2},
     "t-pvae": _WIDE | _NARROW | {"latent": 2, "embedding": 4, "batch": 16},
-    "rupert": _WIDE | _NARROW | {"embedding": 4, "batch": 16, "steps": 1000, "learning_rate": 0.007, "weight_decay": 0.3},
+    "rupert": _WIDE
+    | _NARROW
+    | {"embedding": 4, "batch": 16, "steps": 1000, "learning_rate": 0.007, "weight_decay": 0.3},
     "row-attention": {},
 }
 _PIXELS = {"muon": False, "p_max": 0.92, "learning_rate": 6e-3, "kl_weight": 0.03, "kl_growth": 2.0}
@@ -95,7 +106,17 @@ IMAGES: dict[str, dict[str, Any]] = {
     "p-pvae": _MLPS | {"steps": 9000, "batch": 32, "width": 288, "embedding": 64},
     "te-pvae": _MLPS | _NARROW | {"steps": 8000, "batch": 48, "inducing": 16, "seeds": 100},
     "t-pvae": _PIXELS | _NARROW | {"steps": 3500, "batch": 16, "inducing": 64, "latent": 2, "draws": 4, "kl_growth": 0},
-    "rupert": _PIXELS | {"steps": 13000, "batch": 16, "blocks": 2, "inducing": 49, "embedding": 32, "squared_error": 30, "muon": True, "p_max": 0.8},
+    "rupert": _PIXELS
+    | {
+        "steps": 13000,
+        "batch": 16,
+        "blocks": 2,
+        "inducing": 49,
+        "embedding": 32,
+        "squared_error": 30,
+        "muon": True,
+        "p_max": 0.8,
+    },
     "row-attention": {},
 }
 
@@ -107,7 +128,9 @@ def recipe_for(model: str, rows: int, columns: int, image: bool, overrides: dict
     names = [field.name for field in fields(Recipe)]
     if unknown := [name for name in overrides if name not in names]:
         raise ValueError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(names)}.")
-    shaped = IMAGES[model] if image else WIDE_TABLES[model] if columns > WIDE else {"steps": min(max(2 * rows, 800), 4000)}
+    shaped = (
+        IMAGES[model] if image else WIDE_TABLES[model] if columns > WIDE else {"steps": min(max(2 * rows, 800), 4000)}
+    )
     if model == "row-attention":
         steps, stored = min(max(rows // 2, 250), 2000), min(max(50_000 // columns, 256), 4096)
         shaped = {"steps": steps, "batch": 64 if rows < 2000 else 128, "stored_rows": stored}

@@ -124,7 +124,9 @@ def put(column: pd.Series, where: np.ndarray, values: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.cat.add_categories([value for value in values.unique() if value not in column.cat.categories])
     elif where.all() and column.dtype.kind == "f" and (is_bool_dtype(values) or not is_numeric_dtype(values)):
-        return values.set_axis(column.index)  # pandas makes a column of nothing but gaps float, whatever it is meant for
+        return values.set_axis(
+            column.index
+        )  # pandas makes a column of nothing but gaps float, whatever it is meant for
     filled = column.array.copy()
     filled[where] = values.astype(column.dtype).array
     return pd.Series(filled, index=column.index, dtype=column.dtype)

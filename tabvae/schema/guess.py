@@ -11,7 +11,9 @@ from .columns import Labels, Numbers, as_numbers, time_kind
 
 MOST_LABELS = 256
 
-NUMBER_AS_TEXT = r"\s*[<>~$€£]?\s*[-+−]?[$€£]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*(?!(st|nd|rd|th)\b)[^\W\d]{0,6}[%$€£°]?\s*"
+NUMBER_AS_TEXT = (
+    r"\s*[<>~$€£]?\s*[-+−]?[$€£]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*(?!(st|nd|rd|th)\b)[^\W\d]{0,6}[%$€£°]?\s*"
+)
 IDENTIFIER_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
 
 

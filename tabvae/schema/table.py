@@ -17,7 +17,9 @@ FEWEST_ROWS = 5
 
 def check_shape(frame: pd.DataFrame, fewest_rows: int) -> None:
     if len(frame) < fewest_rows:
-        raise ValueError(f"The table has {len(frame)} rows (n_samples={len(frame)}); at least {fewest_rows} are needed.")
+        raise ValueError(
+            f"The table has {len(frame)} rows (n_samples={len(frame)}); at least {fewest_rows} are needed."
+        )
     if frame.shape[1] > MOST_COLUMNS:
         raise ValueError(f"The table has {frame.shape[1]} columns, and the limit is {MOST_COLUMNS}.")
     if frame.columns.has_duplicates:

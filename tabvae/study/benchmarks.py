@@ -11,10 +11,10 @@ import pandas as pd
 import psutil
 import torch
 
+from ..asking import acquire
 from ..conformal import GaussianLinear, MaskedCQR
 from ..datasets import load_dataset
 from ..imputer import Imputer
-from ..interview import acquire
 from ..models import MODELS, Layout, recipe_for
 from ..models.pvae import TransformerEncoderPVAE
 from ..training import hide
@@ -34,7 +34,7 @@ def questions(case: str, size: int) -> Job:
     train, test = split(data.frame, 0)
     imputer = Imputer("rupert", max_steps=5).fit(train)
     if case == "boston next question":
-        return lambda: imputer.rank_questions(test[:1] .mask(test[:1].notna()), data.targets), 20
+        return lambda: imputer.rank_questions(test[:1].mask(test[:1].notna()), data.targets), 20
     return lambda: acquire(imputer, test, data.targets), 1
 
 
@@ -96,7 +96,9 @@ def transform(case: str, size: int) -> Job:
     return lambda: imputer.transform(table), 1
 
 
-BENCHMARKS = {f.__name__: f for f in (questions, intervals, gathering, columns, sampling, image_training, rows, transform)}
+BENCHMARKS = {
+    f.__name__: f for f in (questions, intervals, gathering, columns, sampling, image_training, rows, transform)
+}
 
 KEYS: list[Key] = [
     *grid(benchmark=["questions"], case=["boston next question"], size=[1]),

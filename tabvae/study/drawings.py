@@ -1,9 +1,11 @@
 """Diagrams of the models."""
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from .figures import GREY, METHODS, panels
+from .figures import GREY, METHODS, ORANGE, SKY, panels
 
 # A step that begins with "=" is data, and the others are functions.
 OUTLINES = {
@@ -13,7 +15,16 @@ OUTLINES = {
     "rupert": ["=all cells, flagged", "Transformer", "=every cell"],
 }
 DETAILS = {
-    "p-pvae": ["=(x, x·e, b), observed", "Linear, ReLU", "Sum", "MLP", "=q(z | observed)", "MLP", "Readout", "=p(x | z)"],
+    "p-pvae": [
+        "=(x, x·e, b), observed",
+        "Linear, ReLU",
+        "Sum",
+        "MLP",
+        "=q(z | observed)",
+        "MLP",
+        "Readout",
+        "=p(x | z)",
+    ],
     "te-pvae": [
         "=(x, e, b), observed",
         "Linear",
@@ -25,7 +36,17 @@ DETAILS = {
         "Readout",
         "=p(x | z)",
     ],
-    "t-pvae": ["=(x·m, e, m), all", "Linear", "SABs", "Linear", "=q(z | observed)", "Linear", "SABs", "Readout", "=p(x | z)"],
+    "t-pvae": [
+        "=(x·m, e, m), all",
+        "Linear",
+        "SABs",
+        "Linear",
+        "=q(z | observed)",
+        "Linear",
+        "SABs",
+        "Readout",
+        "=p(x | z)",
+    ],
     "rupert": ["=(x·m, e, m), all", "Linear", "SABs", "Readout", "=p(x | observed)"],
 }
 BLOCK = ["=queries Q, keys K", "Attention(Q, K, K)", "Add, LayerNorm", "Linear, ReLU", "Add, LayerNorm", "=MAB(Q, K)"]
@@ -60,4 +81,24 @@ def draw_block() -> Figure:
         arrow = {"arrowstyle": "->", "connectionstyle": f"arc3,rad={-0.7 * side}"}
         axes.annotate("", (0.18 * side, heights[end]), (0.18 * side, heights[start]), arrowprops=arrow)
         axes.text(0.32 * side, heights[start + 1], name, ha="center", va="center")
+    return figure
+
+
+def draw_masking() -> Figure:
+    """The calibration rows under each variant, for one test pattern."""
+    test = np.array([0, 1, 0, 0], bool)
+    own = np.array([[0, 0, 0, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0], [0, 1, 1, 0], [1, 0, 1, 1]], bool)
+    most_extra = {"marginal": 4, "exact": 0, "nested-star": 1, "nested": 4}
+    figure, grid = panels(most_extra, 4, height=2.0)
+    for axes, (method, most) in zip(grid, most_extra.items(), strict=True):
+        states = np.vstack([test, np.where(own, 1, 2 * test * (method != "marginal"))])
+        used = np.append(True, (own & ~test).sum(1) <= most)
+        colours = to_rgba_array([SKY, GREY, ORANGE])[states]
+        colours[~used, :, 3] = 0.15
+        axes.pcolormesh(colours, edgecolors="white")
+        axes.axhline(1, color="black")
+        axes.set(
+            xticks=np.arange(4) + 0.5, xticklabels=["X1", "X2", "X3", "X4"], yticks=[], ylim=(7, 0), frame_on=False
+        )
+    grid[0].set_yticks([0.5, 4], ["test", "calibration"])
     return figure

@@ -86,11 +86,15 @@ def panels(titles: Iterable[Any], columns: int, height: float = 2.2, **options: 
 
 def legend(figure: Figure, columns: int = 4) -> None:
     """One legend under all panels."""
-    entries = {name: handle for axes in figure.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
+    entries = {
+        name: handle for axes in figure.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
-def plot_methods(axes: Axes, summary: pd.DataFrame, x: str, y: str, methods: Sequence[str], joined: bool = True) -> None:
+def plot_methods(
+    axes: Axes, summary: pd.DataFrame, x: str, y: str, methods: Sequence[str], joined: bool = True
+) -> None:
     """Each method's `y` against `x`, with bars of two standard errors. Infinite values leave a hole."""
     for method in methods:
         rows = summary[summary.method == method].replace(np.inf, np.nan)

@@ -48,7 +48,9 @@ def keys_for(datasets: Sequence[str], models: Sequence[str], seeds: Sequence[int
     return [{"dataset": d, "model": model, "seed": seed} for d in datasets for seed in splits[d] for model in models]
 
 
-def fill(task: Task, session: Session, dataset: str, model: str, seed: int, **settings: Any) -> tuple[pd.DataFrame, float, dict[str, Any]]:
+def fill(
+    task: Task, session: Session, dataset: str, model: str, seed: int, **settings: Any
+) -> tuple[pd.DataFrame, float, dict[str, Any]]:
     """The filled test rows, the CPU seconds of fitting and filling, and the recipe."""
     if model not in MODELS:
         return *timed(BASELINES[model], task, seed), {}

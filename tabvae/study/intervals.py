@@ -56,7 +56,9 @@ def mapie_cqr(cqr: MaskedCQR, calibration: Rows, alpha: float) -> Predictor:
     return lambda X: mapie.predict_interval(quantiles.features(X), symmetric_correction=True)[1][..., 0]
 
 
-def evaluate(methods: dict[str, Predictor], tests: dict[str, Rows], model: GaussianLinear | None, alpha: float) -> Outcome:
+def evaluate(
+    methods: dict[str, Predictor], tests: dict[str, Rows], model: GaussianLinear | None, alpha: float
+) -> Outcome:
     """One row for each method and named test set."""
     X, y = (np.concatenate(part) for part in zip(*tests.values(), strict=True))
     names = np.repeat(list(tests), [len(outcomes) for _, outcomes in tests.values()])
@@ -97,7 +99,9 @@ def gaussian(
     names = ["cqr+pattern", *MASKING]
     if study == "patterns":
         patterns = np.array(list(product([False, True], repeat=dimension)))
-        tests = {name: imposed(draw(400 * size, 0), m) for name, m in zip(pattern_names(patterns), patterns, strict=True)}
+        tests = {
+            name: imposed(draw(400 * size, 0), m) for name, m in zip(pattern_names(patterns), patterns, strict=True)
+        }
         names, tests[ALL] = ["qr", "cqr", *names], draw(1000 * size)
     elif study == "gaps":
         ranks = chance.random((dimension, int(100 * size), dimension)).argsort(-1)
@@ -129,7 +133,9 @@ def concrete_rows(rate: float, repeat: int) -> tuple[Rows, Rows, dict[str, Rows]
 
 def concrete(session: Session, rate: float, alpha: float, repeat: int) -> Outcome:
     train, calibration, tests = concrete_rows(rate, repeat)
-    return evaluate(fit_methods(train, calibration, alpha, repeat, ["qr", "mapie", "cqr+pattern", *MASKING]), tests, None, alpha)
+    return evaluate(
+        fit_methods(train, calibration, alpha, repeat, ["qr", "mapie", "cqr+pattern", *MASKING]), tests, None, alpha
+    )
 
 
 def summarise(rows: pd.DataFrame, by: list[str] | None = None) -> pd.DataFrame:

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 
 from .. import storage
 from ..datasets import load_dataset
 from ..datasets.large import pixel_frame
 from ..imputer import Imputer
+from ..models import PVAE
+from ..training import seeded
 from .protocol import Task, hide_cells
 from .records import book_folder
 
@@ -46,3 +49,13 @@ def keep_weights(imputer: Imputer) -> Imputer:
     state, tensors = imputer._state()
     storage.write(weights_path(imputer.model), "Imputer", state, {name: t.half() for name, t in tensors.items()})
     return Imputer.load(weights_path(imputer.model), imputer.device)
+
+
+@torch.no_grad()
+def completions(imputer: Imputer, holed: pd.DataFrame, n: int) -> list[pd.DataFrame]:
+    """The decoder's image for each of `n` draws of z: a VAE's samples without their independent pixel noise."""
+    model, (_, x, observed) = imputer.model_, imputer.encode(holed)
+    assert isinstance(model, PVAE)
+    with seeded(0):
+        posterior = model.encode(x.to(model.device), observed.to(model.device))
+        return [imputer.schema_.fill(holed, model.decode(posterior.sample()).point.cpu()) for _ in range(n)]

@@ -35,7 +35,9 @@ def choices(name: str, value: Any, valid: Collection[Any]) -> list[Any]:
 def count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
     value = parsed(value)
     if type(value) is not int or value < least or (most is not None and value > most):
-        raise ValueError(f"{name} must be a whole number from {least}{f' to {most}' if most else ' up'}, not {value!r}.")
+        raise ValueError(
+            f"{name} must be a whole number from {least}{f' to {most}' if most else ' up'}, not {value!r}."
+        )
     return value
 
 

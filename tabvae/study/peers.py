@@ -10,6 +10,7 @@ from scipy.special import expit
 from torch import Tensor
 
 from ..datasets import load_dataset
+from ..imputer import Imputer
 from ..models import RowAttention
 from .cache import fit_once
 from .imputation import fill, imputer_for
@@ -100,3 +101,14 @@ def ablation(session: Session, dataset: str, seed: int) -> Outcome:
 
     errors = [task.rmse(imputer.schema_.fill(task.shown, z)) for z in model.in_chunks(points, x, observed).unbind(1)]
     return Outcome(pd.DataFrame({"part": ["network", "rows", "even blend", "gate"], "rmse": errors}))
+
+
+@torch.no_grad()
+def attended_rows(imputer: Imputer, row: pd.DataFrame, column: str, top: int) -> pd.DataFrame:
+    """The stored rows with the most attention when `column` is predicted for one `row`."""
+    model, (_, x, observed), [j] = imputer.model_, imputer.encode(row), imputer.schema_.positions([column])
+    assert isinstance(model, RowAttention)
+    attention, places = model.neighbours(x.to(model.device), observed.to(model.device))[0, j].softmax(0).topk(top)
+    blank = hide_cells(pd.concat([row] * top), 0, 1.0).set_axis([f"stored row {place}" for place in places.tolist()])
+    stored = imputer.schema_.fill(blank, model.neighbours.values.T[places].cpu())
+    return stored.assign(attention=attention.tolist())[["attention", *row.columns]]

@@ -7,7 +7,7 @@ from .records import book_folder, read_records
 
 
 def published(name: str) -> pd.DataFrame:
-    """"table-1" or "table-2" of Lewis et al., or "peers", the scores that row attention set out to beat."""
+    """ "table-1" or "table-2" of Lewis et al., or "peers", the scores that row attention set out to beat."""
     return pd.read_csv(book_folder() / "reference" / f"{name}.csv")
 
 

@@ -10,8 +10,8 @@ from torch.distributions import kl_divergence
 
 from ..acquisition.plan import DRAWS
 from ..acquisition.rewards import simulate
+from ..asking import acquire
 from ..datasets import load_dataset
-from ..interview import acquire
 from ..models import PVAE
 from .cache import fit_once
 from .imputation import VAES, imputer_for, keys_for, task_for
@@ -37,7 +37,10 @@ def information_curve(session: Session, dataset: str, model: str, strategy: str,
     data, task = load_dataset(dataset), task_for(dataset, seed, session)
     imputer = fit_once(imputer_for(dataset, model, seed, session), task.train)
     orders = range(RANDOM_ORDERS if strategy == "random" else 1)
-    runs = [acquire(imputer, task.truth, data.targets, strategy=strategy, groups=data.groups, random_state=r) for r in orders]
+    runs = [
+        acquire(imputer, task.truth, data.targets, strategy=strategy, groups=data.groups, random_state=r)
+        for r in orders
+    ]
     curve = np.mean([[task.target_error(step) for step in run.predictions] for run in runs], axis=0)
     row = {"auic": curve.sum(), "first": runs[0].order.iloc[0, 0], "curve": json.dumps(curve.round(4).tolist())}
     return Outcome(pd.DataFrame([row]), vars(imputer.model_.recipe) | {"answers_drawn": DRAWS})
@@ -55,10 +58,14 @@ def eddi_terms(session: Session, dataset: str, model: str, seed: int) -> Outcome
     network, (_, x, observed) = imputer.model_, imputer.encode(empty)
     assert isinstance(network, PVAE)
     targets = torch.tensor(imputer.schema_.positions(data.targets))
-    reward, fall = (imputer.rank_questions(empty, data.targets, strategy=s).iloc[0].dropna() for s in ("eddi", "variance"))
+    reward, fall = (
+        imputer.rank_questions(empty, data.targets, strategy=s).iloc[0].dropna() for s in ("eddi", "variance")
+    )
     drawn, before = simulate(network, x, observed, targets, DRAWS, means=False), network.encode(x, observed)
     alone = torch.eye(x.shape[1], dtype=torch.bool, device=x.device)[imputer.schema_.positions(reward.index)]
-    first_term = [float(kl_divergence(network.encode(drawn, one.expand_as(drawn)), before).sum()) / DRAWS for one in alone]
+    first_term = [
+        float(kl_divergence(network.encode(drawn, one.expand_as(drawn)), before).sum()) / DRAWS for one in alone
+    ]
     information = -np.log1p(-fall / float(network.variance(x, observed)[0, targets].sum())) / 2
     table = pd.DataFrame({"first_term": first_term, "reward": reward, "information": information})
     return Outcome(table.rename_axis("question").reset_index())

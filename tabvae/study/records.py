@@ -21,7 +21,9 @@ def book_folder() -> Path:
     for top in (Path.cwd(), *Path.cwd().parents, PACKAGE.parent):
         if (top / "book" / "results").is_dir():
             return top / "book"
-    raise FileNotFoundError("Cannot find book/results: run from a clone of tabvae, or set TABVAE_BOOK to its book folder.")
+    raise FileNotFoundError(
+        "Cannot find book/results: run from a clone of tabvae, or set TABVAE_BOOK to its book folder."
+    )
 
 
 def record_path(name: str) -> Path:

@@ -17,7 +17,9 @@ def check_request(notebooks: list[Path], parameters: dict[str, str]) -> None:
         if notebook.stem not in chapters:
             raise SystemExit(f"Unknown chapter {notebook.stem!r}; choose from {', '.join(chapters)}.")
         if unknown := [name for name in parameters if name not in known[notebook]]:
-            raise SystemExit(f"{notebook.stem} has no parameter {unknown[0]!r}; choose from {', '.join(known[notebook])}.")
+            raise SystemExit(
+                f"{notebook.stem} has no parameter {unknown[0]!r}; choose from {', '.join(known[notebook])}."
+            )
 
 
 def main(words: list[str]) -> None:
@@ -28,7 +30,9 @@ def main(words: list[str]) -> None:
     output.mkdir(parents=True, exist_ok=True)
     for number, notebook in enumerate(notebooks, 1):
         print(f"Chapter {number} of {len(notebooks)}: {notebook.stem}", flush=True)
-        papermill.execute_notebook(notebook, output / notebook.name, parameters, progress_bar=False, stderr_file=sys.stderr)
+        papermill.execute_notebook(
+            notebook, output / notebook.name, parameters, progress_bar=False, stderr_file=sys.stderr
+        )
 
 
 if __name__ == "__main__":

@@ -71,7 +71,9 @@ def run(name: str, function: Callable[..., Outcome], keys: Sequence[Key], sessio
         done = read_records(name)
         pending = [key for key in keys if not matching(done, key).any()]
     results = []
-    for key, outcome in tqdm(finished(function, pending, session), name, len(pending), disable=not (session.full and pending)):
+    for key, outcome in tqdm(
+        finished(function, pending, session), name, len(pending), disable=not (session.full and pending)
+    ):
         results.append(outcome.rows)
         if session.full:
             write_run(name, key, outcome.rows, outcome.settings)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..conformal import GaussianLinear, MaskedCQR
-from ..conformal.stopping import Paths, calibrate, correction_at
 from ..conformal.scores import widen
+from ..conformal.stopping import Paths, calibrate, correction_at
 from ..datasets import load_dataset
 from ..imputer import Imputer
 from ..questionnaire import Questionnaire
@@ -17,7 +17,7 @@ from .runs import Outcome, Session
 
 TABLES = {"boston": "MEDV", "concrete": "strength", "energy": "heating_load", "gaussian": "y"}
 CALIBRATION_ROWS = 180
-SLACKS = (1.0, 1.1, 1.25, 1.5, 2.0)
+SLACKS = (0.6, 0.8, 0.9, 1.0, 1.1, 1.25, 1.6, 2.0)
 """The wanted widths, as multiples of the width that asking everything gives."""
 
 
@@ -26,7 +26,7 @@ def as_table(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
 
 
 def model_for(session: Session, seed: int) -> Imputer:
-    return Imputer("rupert", max_steps=None if session.full else 400, device=session.device, random_state=seed)
+    return Imputer(max_steps=None if session.full else 100, device=session.device, random_state=seed)
 
 
 def train_and_pool(dataset: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -34,7 +34,9 @@ def train_and_pool(dataset: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]
     if dataset == "gaussian":
         frame = as_table(*GaussianLinear.of_poster(10).sample(1240, random_state=seed))
     else:
-        frame = load_dataset(dataset).frame.drop(columns="cooling_load", errors="ignore").sample(frac=1, random_state=seed)
+        frame = (
+            load_dataset(dataset).frame.drop(columns="cooling_load", errors="ignore").sample(frac=1, random_state=seed)
+        )
     return frame[240:], frame[:240]
 
 
@@ -47,7 +49,9 @@ def calibrated_policies(paths: dict[str, Paths], y: np.ndarray, order: np.ndarra
     """One split's results. Wanted widths come from the rows that set the threshold, never from those that correct it."""
     held, test = order[:CALIBRATION_ROWS], order[CALIBRATION_ROWS:]
     tuning, adaptive = held[: CALIBRATION_ROWS // 3], paths["variance"]
-    everything = np.diff(adaptive[tuning].stop(-np.inf)[0]).mean() + 2 * correction_at(-np.inf, adaptive[tuning], y[tuning], alpha)
+    everything = np.diff(adaptive[tuning].stop(-np.inf)[0]).mean() + 2 * correction_at(
+        -np.inf, adaptive[tuning], y[tuning], alpha
+    )
     own, questions = adaptive[test].stop(-np.inf)
     correction = correction_at(-np.inf, adaptive[held[len(tuning) :]], y[held[len(tuning) :]], alpha)
     yield {"policy": "everything", "slack": 0} | summary(widen(own, correction), y[test], questions)
@@ -64,7 +68,10 @@ def questionnaires(session: Session, dataset: str, alpha: float, seed: int) -> O
     """Each policy's coverage, width and questions, on 20 splits of one model's held-out rows."""
     target, (train, pool) = TABLES[dataset], train_and_pool(dataset, seed)
     imputer, y = fit_once(model_for(session, seed), train), pool[target].to_numpy()
-    forms = {s: Questionnaire(imputer, target, budget=np.inf, alpha=alpha, strategy=s) for s in ("variance", "static", "random")}
+    forms = {
+        s: Questionnaire(imputer, target, budget=np.inf, alpha=alpha, strategy=s)
+        for s in ("variance", "static", "random")
+    }
     paths = {strategy: form.paths(pool) for strategy, form in forms.items()}
     orders = [np.random.default_rng([seed, split]).permutation(len(pool)) for split in range(20)]
     rows = [{"split": i} | row for i, order in enumerate(orders) for row in calibrated_policies(paths, y, order, alpha)]
@@ -77,7 +84,7 @@ def mcar_calibrated(form: Questionnaire, paths: Paths, pool: pd.DataFrame, order
     held, test = order[:CALIBRATION_ROWS], order[CALIBRATION_ROWS:]
     _, questions = paths[test].stop(np.median(np.diff(paths[held].stop(-np.inf)[0])))
     X, y = pool[form.plan.names], pool[form.target].to_numpy()
-    asked = (paths.choices[test].argsort(1) < questions[:, None])
+    asked = paths.choices[test].argsort(1) < questions[:, None]
     cqr = MaskedCQR("exact", form.alpha, model=form.imputer, target=form.target).calibrate(X.iloc[held], y[held])
     intervals = np.asarray(cqr.predict_interval(X.iloc[test].where(asked)))
     return {"policy": "as if MCAR", "slack": 1.0} | summary(intervals, y[test], questions)
@@ -92,8 +99,34 @@ def native_quantiles(session: Session, dataset: str, alpha: float, repeat: int) 
         generator = np.random.default_rng(repeat)
         train, calibration = model.sample(500, 0.2, generator), model.sample(250, 0.2, generator)
         tests = {name: imposed(model.sample(300, 0, generator), missing) for name, missing in extremes(10).items()}
-    imputer = Imputer(max_steps=None if session.full else 100, random_state=repeat).fit(as_table(*train))
+    imputer = model_for(session, repeat).fit(as_table(*train))
     native = MaskedCQR("exact", alpha, model=imputer, target="y").calibrate(*calibration)
     methods = fit_methods(train, calibration, alpha, repeat, ["exact"])
     tests.pop("all", None)
     return evaluate(methods | {"native": lambda X: np.asarray(native.predict_interval(X))}, tests, model, alpha)
+
+
+def oracle_widths(model: GaussianLinear) -> list[float]:
+    """The oracle's length after each answer, when each question is the one that shortens it most."""
+    missing, widths = np.ones(len(model.beta), bool), []
+    while missing.any():
+        options = (missing & ~np.eye(len(missing), dtype=bool))[missing]
+        lengths = np.asarray(model.oracle_length(options))
+        missing = options[lengths.argmin()]
+        widths.append(lengths.min())
+    return widths
+
+
+def within_fifteen_percent(curves: pd.DataFrame) -> dict[str, float]:
+    """The cheapest adaptive setting that is nearly as narrow as asking everything, from means by policy and slack."""
+    everything, adaptive = curves.loc["everything"].iloc[0], curves.loc["variance"]
+    chosen = (
+        adaptive[adaptive.width <= max(1.15 * everything.width, adaptive.width.min())].nsmallest(1, "questions").iloc[0]
+    )
+    others = {policy: curves.loc[[policy, "everything"]].sort_values("width") for policy in ("static", "random")}
+    return {
+        "coverage": chosen.coverage,
+        "width ÷ everything": chosen.width / everything.width,
+        "share of questions": chosen.questions / everything.questions,
+        "questions": chosen.questions,
+    } | {policy: float(np.interp(chosen.width, curve.width, curve.questions)) for policy, curve in others.items()}

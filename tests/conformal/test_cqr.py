@@ -97,7 +97,11 @@ def test_exact_covers_a_hard_pattern_even_with_bad_quantiles():
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_an_interval_does_not_depend_on_its_batch(method):
-    cqr = MaskedCQR(method, imputer=IterativeImputer(), regressor=Wobbly()).fit(X[:300], Y[:300]).calibrate(X[300:], Y[300:])
+    cqr = (
+        MaskedCQR(method, imputer=IterativeImputer(), regressor=Wobbly())
+        .fit(X[:300], Y[:300])
+        .calibrate(X[300:], Y[300:])
+    )
     rows = np.vstack([np.full(3, np.nan), X[:4]])
     np.testing.assert_allclose(np.vstack([cqr.predict_interval(row[None]) for row in rows]), cqr.predict_interval(rows))
 

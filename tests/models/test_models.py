@@ -62,7 +62,11 @@ def test_gathering_observed_tokens_equals_masking_the_others(inducing):
 
 @pytest.mark.parametrize(
     ("name", "form"),
-    [("p-pvae", lambda x, e, b: [x, x * e, b]), ("te-pvae", lambda x, e, b: [x, e, b]), ("rupert", lambda x, e, b: [x, e, 1 + 0 * x])],
+    [
+        ("p-pvae", lambda x, e, b: [x, x * e, b]),
+        ("te-pvae", lambda x, e, b: [x, e, b]),
+        ("rupert", lambda x, e, b: [x, e, 1 + 0 * x]),
+    ],
 )
 def test_tokens_are_the_papers(name, form):
     model, x, observed = untrained(name, Layout(4))
@@ -128,7 +132,9 @@ def test_conjugate_gradients_match_a_direct_solve():
         root, x, observed = torch.randn(8, 8).double(), torch.randn(20, 8).double(), torch.rand(20, 8) < 0.6
     covariance = root @ root.T + torch.eye(8)
     observed[0] = False
-    direct = [covariance[:, o] @ torch.linalg.solve(covariance[o][:, o], row[o]) for row, o in zip(x, observed, strict=True)]
+    direct = [
+        covariance[:, o] @ torch.linalg.solve(covariance[o][:, o], row[o]) for row, o in zip(x, observed, strict=True)
+    ]
     torch.testing.assert_close(conditional_mean(covariance, x, observed), torch.stack(direct))
 
 

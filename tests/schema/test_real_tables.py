@@ -58,7 +58,9 @@ def test_every_dtype_is_filled_and_comes_back_as_given(model, every_dtype, tmp_p
     original, imputer = every_dtype.copy(), quick(model).fit(every_dtype)
     for filled in (imputer.transform(every_dtype), *imputer.sample(every_dtype, n=1)):
         assert filled.notna().all().all()
-        pd.testing.assert_frame_equal(filled.mask(original.isna().to_numpy()), original.mask(original.isna().to_numpy()), check_exact=True)
+        pd.testing.assert_frame_equal(
+            filled.mask(original.isna().to_numpy()), original.mask(original.isna().to_numpy()), check_exact=True
+        )
         assert set(filled["zero or one"]) == {0, 1}
         assert set(filled["str"]) == set(filled["arrow text"]) == {"<b>", "$x$", "=A1"}
         assert (filled["float64"] % 1 != 0)[original["float64"].isna().to_numpy()].any()
@@ -68,7 +70,9 @@ def test_every_dtype_is_filled_and_comes_back_as_given(model, every_dtype, tmp_p
             assert filled[name].between(original[name].min(), original[name].max()).all()
     pd.testing.assert_frame_equal(every_dtype, original, check_exact=True)
     imputer.save(tmp_path / "model")
-    pd.testing.assert_frame_equal(Imputer.load(tmp_path / "model").transform(every_dtype), imputer.transform(every_dtype))
+    pd.testing.assert_frame_equal(
+        Imputer.load(tmp_path / "model").transform(every_dtype), imputer.transform(every_dtype)
+    )
 
 
 def test_categorical_overrides_the_guess(model):
@@ -80,7 +84,13 @@ def test_categorical_overrides_the_guess(model):
 
 @pytest.mark.parametrize(
     "values",
-    [[f"note {i}" for i in range(59)] + [None], [f"{i:06}" for i in range(60)], list(range(60)), [np.nan] * 60, [[1]] * 60],
+    [
+        [f"note {i}" for i in range(59)] + [None],
+        [f"{i:06}" for i in range(60)],
+        list(range(60)),
+        [np.nan] * 60,
+        [[1]] * 60,
+    ],
 )
 def test_identifiers_text_and_empty_columns_pass_through(model, people, values):
     frame = people.assign(case_id=values)
@@ -201,7 +211,9 @@ def test_seeds_repeat_and_global_state_is_left_alone(model, people):
         return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), torch.get_num_threads()  # noqa: NPY002
 
     before = state()
-    first, second, other = (Imputer(model, max_steps=4, random_state=s).fit(people).sample(people, 2) for s in (1, 1, None))
+    first, second, other = (
+        Imputer(model, max_steps=4, random_state=s).fit(people).sample(people, 2) for s in (1, 1, None)
+    )
     assert state() == before
     assert first[0].equals(second[0]) and not first[0].equals(first[1]) and not first[0].equals(other[0])
 

@@ -110,7 +110,9 @@ class RowAttention(Model):
 
         def inside(x: Tensor, observed: Tensor, own: Tensor) -> Tensor:
             cells = self(x, observed, own)
-            return torch.stack([(replace(cells, scale=cells.scale * s).cdf(x) - 0.5).abs() < 0.45 for s in stretches], -1)
+            return torch.stack(
+                [(replace(cells, scale=cells.scale * s).cdf(x) - 0.5).abs() < 0.45 for s in stretches], -1
+            )
 
         numbers = x[:, : self.layout.numbers]
         distinct = (numbers.sort(0).values.diff(dim=0) > 0).sum(0)

@@ -1,0 +1,166 @@
+"""A verdict on each claim of the two works, computed from the records by a stated rule."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from IPython.display import HTML, display
+
+from .imputation import SMALL_TABLES, VAES
+from .intervals import ALL, summarise
+from .published import on_paper_split
+from .records import read_records
+
+
+@dataclass(frozen=True)
+class Claim:
+    chapter: str
+    claim: str
+    rule: str
+    checks: list[bool]
+    evidence: str
+    needed: float = 1.0
+
+    @property
+    def verdict(self) -> str:
+        """Reproduced if the `needed` share of the checks holds, and partly if half of that does."""
+        share = sum(self.checks) / len(self.checks)
+        return "reproduced" if share >= self.needed else "partly" if share >= self.needed / 2 else "not reproduced"
+
+
+def paired(differences: pd.Series, digits: int = 3) -> str:
+    return f"{differences.mean():.{digits}f} ± {differences.sem():.{digits}f}"
+
+
+def table_by_table(
+    chapter: str, claim: str, rule: str, margins: pd.Series, unit: str = "tables", needed: float = 1.0
+) -> Claim:
+    evidence = f"it holds for {(margins > 0).sum()} of {len(margins)} {unit}, by a mean margin of {paired(margins)}"
+    return Claim(chapter, claim, rule, list(margins > 0), evidence, needed)
+
+
+def lewis() -> list[Claim]:
+    error = on_paper_split("imputation").pivot_table("rmse", "dataset", "model")
+    small, mnist = error.loc[SMALL_TABLES], error.loc["mnist"]
+    visible = on_paper_split("elbo").pivot_table("rmse", "dataset", "model")
+    auic = on_paper_split("acquisition").pivot_table("auic", "dataset", ["strategy", "model"])
+    seconds = read_records("speed").query("benchmark == 'sampling'").set_index("case").seconds
+    speed_up = seconds["rupert"] / seconds[VAES]
+    return [
+        table_by_table(
+            "imputation",
+            "On every table, a transformer beats P-PVAE.",
+            "on the paper's split, the best of the three transformers has the lower error",
+            small["p-pvae"] - small[["te-pvae", "t-pvae", "rupert"]].min(axis=1),
+        ),
+        table_by_table(
+            "imputation",
+            "Scoring hidden cells in the ELBO improves imputation.",
+            "on the paper's split, a VAE's error is lower than with the visible-only ELBO",
+            (visible - small).stack().dropna(),
+            "pairs of model and table",
+        ),
+        table_by_table(
+            "acquisition",
+            "With EDDI, TE-PVAE is usually the best.",
+            "on the paper's split, its AUIC is below both other VAEs' on most tables",
+            auic["eddi"][["p-pvae", "t-pvae"]].min(axis=1) - auic["eddi", "te-pvae"],
+            needed=0.5,
+        ),
+        table_by_table(
+            "acquisition",
+            "Rupert acquires best overall.",
+            "on the paper's split, its variance order has a lower AUIC than every VAE with EDDI on most tables",
+            auic["eddi"].min(axis=1) - auic["variance", "rupert"],
+            needed=0.5,
+        ),
+        Claim(
+            "inpainting",
+            "TE-PVAE beats P-PVAE on MNIST.",
+            "its error on the whole test set is lower, in one run of each",
+            [mnist["te-pvae"] < mnist["p-pvae"]],
+            f"{mnist['te-pvae']:.3f} against {mnist['p-pvae']:.3f}",
+        ),
+        Claim(
+            "inpainting",
+            "One pass samples much faster than autoregression.",
+            "each VAE completes an image at least 100 times faster than Rupert",
+            list(speed_up >= 100),
+            f"{speed_up.min():,.0f} to {speed_up.max():,.0f} times faster",
+        ),
+    ]
+
+
+def zaffran() -> list[Claim]:
+    repeats = read_records("intervals-patterns").query(
+        "alpha == 0.1 and dimension == 3 and rate == 0.2 and train == 500"
+    )
+    coverage = repeats.pivot_table("coverage", "repeat", ["method", "pattern"])
+    blind, seeing = coverage["cqr"], coverage["cqr+pattern"]
+    worst = blind.mean().idxmin()
+    gain = seeing[worst] - blind[worst]
+    extremes = summarise(
+        read_records("intervals-extremes").query("alpha == 0.1 and dimension == 10 and rate == 0.2"),
+        ["calibration", "train"],
+    )
+    large, few = extremes[extremes.calibration == 1000], extremes[extremes.calibration == 100]
+    miss = (large.assign(miss=(large.coverage - 0.9).abs())).pivot_table("miss", "train", "method", "max")
+    length = large[large.train == large.train.max()].pivot_table("length", "pattern", "method")
+    masked, infinite = large[large.method.isin(["exact", "nested"])], few.groupby("method").infinite.max()
+    ratio = (length["exact"] / length["oracle"]).max()
+    return [
+        Claim(
+            "oracle",
+            "CQR is valid on average, but not for each pattern.",
+            "overall coverage is not two standard errors below 0.9, and some pattern's is",
+            [not is_below(blind[ALL]), is_below(blind[worst])],
+            f"{paired(blind[ALL])} overall, and {paired(blind[worst])} on pattern {worst}",
+        ),
+        Claim(
+            "oracle",
+            "The pattern helps as a feature.",
+            "it raises the worst pattern's coverage by more than two paired standard errors",
+            [gain.mean() > 2 * gain.sem()],
+            f"a gain of {paired(gain)}",
+        ),
+        Claim(
+            "masking",
+            "With more training rows, QR and CQR approach coverage by pattern.",
+            "each one's largest distance from 0.9 on the extremes is smaller at 20,000 rows than at 500",
+            [miss[method][20_000] < miss[method][500] for method in ("qr", "cqr+pattern")],
+            "from {:.2f} to {:.2f} for QR, and from {:.2f} to {:.2f} for CQR".format(
+                *miss.loc[[500, 20_000], ["qr", "cqr+pattern"]].T.stack()
+            ),
+        ),
+        Claim(
+            "masking",
+            "Masking restores coverage for each pattern.",
+            "neither exact nor nested is three standard errors below 0.9, on any extreme at any training size",
+            list(masked.coverage + 3 * masked.coverage_se >= 0.9),
+            f"the lowest of {len(masked)} coverages is {masked.coverage.min():.3f}",
+        ),
+        Claim(
+            "masking",
+            "The subset variant needs more calibration rows, and approaches the oracle.",
+            "with 100 calibration rows exact is sometimes infinite and nested never; with 20,000 training rows it is within 8% of the oracle",
+            [infinite["exact"] > 0 == infinite["nested"], ratio <= 1.08],
+            f"{infinite['exact']:.0%} of complete rows get an infinite interval; at most {ratio:.2f} times the oracle's length",
+        ),
+    ]
+
+
+def is_below(coverage: pd.Series) -> bool:
+    return bool(coverage.mean() + 2 * coverage.sem() < 0.9)
+
+
+def as_html(claims: list[Claim], linked: bool = False) -> str:
+    """A table of verdicts. On the front page each links to its chapter; in the chapter each states its rule."""
+    rows = [
+        f"<tr><td>{f'<a href={c.chapter}.html#verdicts>{c.claim}</a>' if linked else c.claim}</td>"
+        f"<td><b>{c.verdict.capitalize()}</b>: {c.evidence}.{'' if linked else f' <i>Rule: {c.rule}.</i>'}</td></tr>"
+        for c in claims
+    ]
+    return f"<table class='table verdicts'><tr><th>Claim</th><th>Verdict</th></tr>{''.join(rows)}</table>"
+
+
+def show_verdicts(claims: list[Claim], chapter: str | None = None) -> None:
+    display(HTML(as_html([claim for claim in claims if chapter in (None, claim.chapter)], linked=chapter is None)))
