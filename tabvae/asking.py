@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
-from .acquisition.plan import DRAWS, Plan
+from .acquisition.plan import DRAWS, Plan, Progress
 from .imputer import Imputer, RandomState, Table, draw_seed
 from .training import seeded
 
@@ -31,13 +32,13 @@ class Acquisition:
 def acquire(
     imputer: Imputer,
     X: Table,
-    target: Hashable | list[Hashable],
+    target: Hashable | Sequence[Hashable],
     *,
     strategy: str = "variance",
-    groups: Mapping[Hashable, Sequence[Hashable]] | None = None,
+    groups: Mapping[Any, Sequence[Hashable]] | None = None,
     known: Sequence[Hashable] = (),
     unaskable: Sequence[Hashable] = (),
-    costs: Mapping[Hashable, float] | None = None,
+    costs: Mapping[Any, float] | None = None,
     max_questions: int | None = None,
     budget: float | None = None,
     draws: int = DRAWS,
@@ -75,11 +76,11 @@ def acquire(
         decoded = {c.name: c.decode(z, frame[c.name]).array for c, z in zip(columns, points, strict=True)}
         return pd.DataFrame(decoded, index=frame.index)
 
-    choices, predictions = [], [predict(start)]
+    state, choices, predictions = Progress.start(start, present & ~start), [], [predict(start)]
     with seeded(draw_seed(random_state)):
-        for choice, observed in islice(plan.ask(model, x, start, present), max_questions):
+        for choice in islice(plan.ask(model, x, state, present), max_questions):
             choices.append(choice.numpy())
-            predictions.append(predict(observed))
+            predictions.append(predict(state.observed))
     chosen = np.array(choices, dtype=int).reshape(-1, len(x)).T
     names = pd.Series([*plan.names, None], dtype=object).to_numpy()
     order = pd.DataFrame(names[chosen], frame.index, range(1, len(choices) + 1), dtype=object)

@@ -19,15 +19,17 @@ SEPARATORS = ",;\t|"
 GAPS = ["", "NA", "N/A", "n/a", "na", "N/a", "NaN", "nan", "NAN", "NULL", "null", "#N/A", "<NA>", "?", "-", "–", "—"]
 """What a gap may look like. pandas would add "None", which is a label in many tables."""
 
-DATE = r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}\.?[- ]\d{2,4}|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})([ T].*)?"
+MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = rf"(\d\d?[-/.]\d\d?[-/.]\d\d+|\d\d?[- ]{MONTH}[- ]\d\d+|{MONTH} \d\d?,? \d\d+)([ T].*)?"
+WITH_OFFSET = r".*:.*(Z|[+-]\d\d:?\d\d)"
 ISO_DATE = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}([ T].*)?"
 
 
 def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
     """Read a CSV, TSV, Parquet or Excel file; `options` go to pandas' reader.
 
-    Whole numbers with gaps stay whole, year-first dates become dates, and empty rows are dropped. Where a file is
-    ambiguous, the error names the option that settles it.
+    Whole numbers with gaps stay whole, year-first dates become dates, codes keep their leading zeros, and empty rows
+    are dropped. Where a file is ambiguous, the error names the option that settles it.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -64,7 +66,17 @@ def read_text(path: Path, options: dict[str, Any]) -> pd.DataFrame:
         with path.open(encoding=options.get("encoding", "utf-8-sig")) as file:
             lines = file.readlines(20_000)
         options["sep"] = max(SEPARATORS, key=lambda sep: evenness(lines, sep))
-    return read_checked(pd.read_csv, path, {"skipinitialspace": True, "low_memory": False} | options)
+    options = (
+        {"skipinitialspace": True}
+        | ({"engine": "python"} if "skipfooter" in options else {"low_memory": False})
+        | options
+    )
+    frame = read_checked(pd.read_csv, path, options)
+    if whole := [name for name in frame.select_dtypes("integer") if "dtype" not in options]:
+        text = pd.read_csv(path, **options | {"dtype": dict.fromkeys(whole, "string")})
+        for name in (name for name in whole if text[name].str.match(r"0\d").any()):
+            frame[name] = text[name].astype("category")  # a code such as 007, whose zeros would be lost
+    return frame
 
 
 def evenness(lines: list[str], separator: str) -> tuple[int, int]:
@@ -85,6 +97,10 @@ def read_checked(reader: Callable[..., pd.DataFrame], path: Path, options: dict[
             f"The first row of {path.name}, which begins {frame.columns[0]!r}, does not name every column. If a title "
             "stands above the header, pass skiprows=; if each line ends with a separator, index_col=False."
         )
+    if len(frame) and re.fullmatch(r"(?i)(grand )?totals?:?", str(frame.iloc[-1, 0])) and "skipfooter" not in options:
+        raise ValueError(
+            f"The last row of {path.name} looks like a total; pass skipfooter=1, or skipfooter=0 to keep it."
+        )
     if repeated := [n for n in frame if (copy := re.fullmatch(r"(.*\D)\.1", str(n))) and copy[1] in frame.columns]:
         raise ValueError(
             f"Column {repeated[0][:-2]!r} seems to be repeated in {path.name}; rename it, or pass header=0."
@@ -97,25 +113,28 @@ def is_unnamed(name: object) -> bool:
 
 
 def tidy(frame: pd.DataFrame, chosen: dict[str, Any]) -> pd.DataFrame:
-    """Settle the text columns, except those whose dtype the user has `chosen`."""
+    """Settle the types of the columns, except those whose dtype the user has `chosen`."""
     for name, values in frame.items():
+        if name not in chosen and values.dtype == "Float64":
+            frame[name] = values.astype(float).convert_dtypes()  # pandas writes whole numbers with gaps as 2.0
         if name in chosen or infer_dtype(values) not in ("string", "mixed", "mixed-integer") or values.isna().all():
             continue
-        text = values.dropna().astype(str).str.strip()
+        text, as_labels = values.dropna().astype(str).str.strip(), f"dtype={{{name!r}: 'category'}}"
         if text.str.fullmatch(ISO_DATE).all():
-            frame[name] = pd.to_datetime(values, format="mixed", yearfirst=True)
+            frame[name] = pd.to_datetime(values, format="mixed", utc=text.str.fullmatch(WITH_OFFSET).any())
         elif text.str.fullmatch(DATE).mean() > 0.9:
             raise ValueError(
                 f"Column {name!r} has dates such as {text.iloc[0]!r}. Say how to read them, for example "
-                f"parse_dates=[{name!r}], date_format='%d/%m/%Y'; or keep them as text with dtype={{{name!r}: 'category'}}."
+                f"parse_dates=[{name!r}], date_format='%d/%m/%Y'; or keep them as text with {as_labels}."
             )
         else:
-            refuse_numbers_as_text(text.value_counts(), name, f"dtype={{{name!r}: 'category'}}")
+            refuse_numbers_as_text(text.value_counts(), name, as_labels)
+            frame[name] = text.astype("string").reindex(values.index) if values.index.is_unique else values
     return frame.rename(columns=lambda name: name.strip() if isinstance(name, str) else name)
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
-    """Write a CSV, TSV, Parquet or Excel file, atomically and without the index. Text never becomes an Excel formula."""
+    """Write a CSV, TSV, Parquet or Excel file, atomically. Text never becomes an Excel formula."""
     suffix = Path(path).suffix.lower()
     with atomic(path) as temporary:
         if suffix in TEXT:

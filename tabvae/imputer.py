@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from .schema import Schema
 from .schema.columns import Labels, Numbers
 from .training import fit_model, seeded
 
-Table = pd.DataFrame | np.ndarray
+Table: TypeAlias = pd.DataFrame | np.ndarray
 RandomState = int | np.random.RandomState | None
 
 
@@ -85,7 +85,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Learn from the rows of `X`, which may have gaps of their own; `y` is ignored."""
         frame = self._frame(X, reset=True)
         overrides = (self.settings or {}) | ({} if self.max_steps is None else {"steps": self.max_steps})
-        recipe = recipe_for(self.model, *frame.shape, self.image_shape is not None, overrides)
+        recipe = recipe_for(self.model, len(frame), frame.shape[1], self.image_shape is not None, overrides)
         if self.image_shape is None:
             named = () if self.categorical is None else self.categorical
             schema = Schema.infer(frame, [named] if isinstance(named, str) else list(named))
@@ -138,8 +138,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def rank_questions(
         self,
         X: Table,
-        target: Hashable | list[Hashable],
-        costs: Mapping[Hashable, float] | None = None,
+        target: Hashable | Sequence[Hashable],
+        costs: Mapping[Any, float] | None = None,
         **options: Any,
     ) -> pd.DataFrame:
         """What asking for each gap would reveal about `target`, per unit of cost; the highest is the best question.
@@ -201,7 +201,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return pd.DataFrame(array, columns=None if reset else list(self.schema_.names))
         if reset:
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if all(isinstance(name, str) for name in X.columns):
                 self.feature_names_in_ = X.columns.to_numpy(object)
         return X

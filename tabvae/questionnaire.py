@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from torch import Tensor
 
 from . import storage
-from .acquisition import Plan
+from .acquisition.plan import Plan, Progress
 from .conformal.cqr import outcomes
 from .conformal.quantiles import ModelQuantiles
 from .conformal.scores import warn_if_too_few, widen
@@ -49,8 +49,8 @@ class Questionnaire:
         alpha: float = 0.1,
         *,
         budget: float | None = None,
-        costs: Mapping[Hashable, float] | None = None,
-        groups: Mapping[Hashable, Sequence[Hashable]] | None = None,
+        costs: Mapping[Any, float] | None = None,
+        groups: Mapping[Any, Sequence[Hashable]] | None = None,
         unaskable: Sequence[Hashable] = (),
         strategy: str = "variance",
         random_state: RandomState = 0,
@@ -83,19 +83,25 @@ class Questionnaire:
         )
         return self
 
-    def paths(self, X: Table, threshold: float = -math.inf) -> Paths:
-        """The model's own interval after each answer, until it is no wider than `threshold`."""
-        _, x, answerable = self._encode(X)
-        observed = torch.zeros_like(answerable)
-        intervals, choices = [self.quantiles.interval(x, observed)], []
-        answerable[np.diff(intervals[0])[:, 0] <= threshold] = False
-        with seeded(self.seed + (threshold > -math.inf)):
-            for choice, seen in self.plan.ask(self.imputer.model_, x, observed, answerable):
-                intervals.append(intervals[-1].copy())
-                intervals[-1][choice >= 0] = self.quantiles.interval(x[choice >= 0], seen[choice >= 0])
+    def paths(self, X: Table) -> Paths:
+        """The model's own interval after each answer, for a policy that never stops early."""
+        return self._follow(*self._encode(X)[1:], -math.inf, self.seed)[0]
+
+    def _follow(self, x: Tensor, answerable: Tensor, threshold: float, seed: int) -> tuple[Paths, Progress]:
+        state = Progress.start(torch.zeros_like(answerable), torch.ones_like(answerable))
+        intervals, choices = [np.zeros((len(x), 2))], []
+
+        def look() -> None:
+            intervals[-1][state.active.numpy()] = self.quantiles.interval(x[state.active], state.observed[state.active])
+            state.active &= torch.tensor(np.diff(intervals[-1])[:, 0] > threshold)
+
+        look()
+        with seeded(seed):
+            for choice in self.plan.ask(self.imputer.model_, x, state, answerable):
                 choices.append(choice.numpy())
-                answerable[np.diff(intervals[-1])[:, 0] <= threshold] = False
-        return Paths(np.stack(intervals, 1), np.array(choices, int).reshape(-1, len(x)).T)
+                intervals.append(intervals[-1].copy())
+                look()
+        return Paths(np.stack(intervals, 1), np.array(choices, int).reshape(-1, len(x)).T), state
 
     def run(self, X: Table) -> pd.DataFrame:
         """Question every row, taking the answers from `X`, where a gap means "don't know". The target is not needed.
@@ -103,13 +109,14 @@ class Questionnaire:
         Returns:
             For each row: `lower` and `upper`; the number of `questions` answered, which they were (`asked`) and their
             `cost`; why it `stopped` ("width", "budget" or "no questions left"); whether the interval `reached` the
-            wanted width; and whether it is `guaranteed`, which it is not if the row has a gap in a column where no
-            calibration row had one.
+            wanted width; and whether it is `guaranteed`, which it is not if the row could not answer a question that
+            every calibration row could.
         """
-        frame, _, present = self._encode(X)
-        paths = self.paths(frame, self._calibration.threshold)
-        rows = zip(paths.intervals[:, -1], paths.choices, present, strict=True)
-        return pd.DataFrame([vars(self._result(own, asked[asked >= 0], can)) for own, asked, can in rows], frame.index)
+        frame, x, present = self._encode(X)
+        paths, state = self._follow(x, present, self._calibration.threshold, self.seed + 1)
+        rows = zip(paths.intervals[:, -1], paths.choices, state.observed, state.untried, strict=True)
+        results = [self._result(own, asked[asked >= 0], observed, untried) for own, asked, observed, untried in rows]
+        return pd.DataFrame(map(vars, results), frame.index)
 
     def start(self) -> "Interview":
         """Begin a live case, to answer one question at a time."""
@@ -143,13 +150,15 @@ class Questionnaire:
             X[self.target] = np.nan
         return self.imputer.encode(X)
 
-    def _result(self, own: np.ndarray, asked: np.ndarray, answerable: Tensor, finished: bool = True) -> "Result":
+    def _result(
+        self, own: np.ndarray, asked: np.ndarray, observed: Tensor, untried: Tensor, finished: bool = True
+    ) -> "Result":
         [(lower, upper)] = widen(own[None], self._calibration.correction)
-        left = int(self.plan.open_questions(answerable[None]).sum()) - len(asked)
+        left = self.plan.open_questions(untried).any()
         stopped = (
             "width" if own[1] - own[0] <= self._calibration.threshold else "budget" if left else "no questions left"
         )
-        novel_gap = (~answerable & ~self.has_gaps_ & self.plan.questions.any(0)).any()
+        novel_gap = (~untried & ~observed & ~self.has_gaps_).any()
         return Result(
             float(lower),
             float(upper),
@@ -177,12 +186,12 @@ class Result:
 
 
 class Interview:
-    """One live case: read `question`, call `answer`, and repeat until `question` is None; `result` is always current."""
+    """One live case: read `question`, call `answer`, and repeat until `question` is None. `result` is current."""
 
     def __init__(self, form: Questionnaire) -> None:
         self.form, self.asked, columns = form, np.array([], int), len(form.imputer.schema_.modelled)
         self.x, self.observed = torch.zeros(1, columns), torch.zeros(1, columns, dtype=torch.bool)
-        self.answerable = ~self.observed
+        self.untried = ~self.observed
         self._advance()
 
     @property
@@ -192,10 +201,10 @@ class Interview:
 
     @property
     def result(self) -> Result:
-        return self.form._result(self.own, self.asked, self.answerable[0], finished=self.choice < 0)
+        return self.form._result(self.own, self.asked, self.observed[0], self.untried[0], finished=self.choice < 0)
 
     def answer(self, value: Any) -> None:
-        """Answer the current question: a value, a mapping from a group's columns to theirs, or None for "don't know"."""
+        """Answer with a value, a mapping from a group's columns to their values, or None for "don't know"."""
         if self.choice < 0:
             raise ValueError("The interview has stopped, so there is no question to answer.")
         positions = self.form.plan.questions[self.choice].nonzero()[:, 0].tolist()
@@ -208,7 +217,7 @@ class Interview:
             raise ValueError(f"Answer {self.question!r} with a mapping whose keys are among {names}.")
         encoded = torch.tensor([c.encode(pd.Series([given.get(c.name)], name=c.name))[0] for c in columns]).float()
         self.x[0, positions] = encoded.nan_to_num()
-        self.observed[0, positions] = self.answerable[0, positions] = ~encoded.isnan()
+        self.observed[0, positions], self.untried[0, positions] = ~encoded.isnan(), False
         if not encoded.isnan().all():
             self.asked = np.append(self.asked, self.choice)
         self._advance()
@@ -217,6 +226,7 @@ class Interview:
         form, self.choice = self.form, -1
         [self.own] = form.quantiles.interval(self.x, self.observed)
         if self.own[1] - self.own[0] > form._calibration.threshold:
-            spent, remaining = form.plan.costs[self.asked].sum()[None], self.answerable & ~self.observed
+            spent = form.plan.costs[self.asked].sum()[None]
             with seeded(form.seed + len(self.asked)):
-                self.choice = int(form.plan.choose(form.imputer.model_, self.x, self.observed, remaining, spent))
+                best, choice = form.plan.choices(form.imputer.model_, self.x, self.observed, self.untried, spent).max(1)
+            self.choice = int(choice) if best > -math.inf else -1

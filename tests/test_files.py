@@ -25,6 +25,8 @@ def test_a_clean_file(tmp_path):
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
+        CLEAN.replace("Ayr", "Ayr "),
+        CLEAN.replace(",2,", ",2.0,"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\n\n,,,\n"),
         CLEAN.replace("\n", ",\n"),
@@ -42,6 +44,7 @@ def test_harmless_differences(tmp_path, content):
     [
         (CLEAN.replace(",", ";").replace(".", ","), "'height'.*'1,75'.*decimal=", {"decimal": ","}),
         ("Survey\n" + CLEAN, "skiprows=", {"skiprows": 1}),
+        (CLEAN + "Total,2,3.35,\n", "skipfooter=1", {"skipfooter": 1}),
         ("Survey,,,\n" + CLEAN, "skiprows=", {"skiprows": 1}),
         (CLEAN.encode("cp1252"), "encoding=", {"encoding": "cp1252"}),
         (CLEAN.replace("0,,", "0,unknown,"), "'height'.*'unknown'.*na_values=", {"na_values": ["unknown"]}),
@@ -81,3 +84,7 @@ def test_what_is_written_reads_back(tmp_path, suffix):
 def test_text_never_becomes_a_formula(tmp_path):
     write_table(pd.DataFrame({"=B1": ["=A1"]}), tmp_path / "a.xlsx")
     assert [cell.data_type for cell in openpyxl.load_workbook(tmp_path / "a.xlsx").active["A"]] == ["s", "s"]
+
+
+def test_codes_keep_their_leading_zeros(tmp_path):
+    assert read(tmp_path, "zip,n\n01234,0\n98765,10\n").to_numpy().tolist() == [["01234", 0], ["98765", 10]]

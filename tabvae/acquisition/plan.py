@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -21,9 +22,22 @@ def as_list(names: Hashable | Sequence[Hashable]) -> list[Hashable]:
     return list(names) if isinstance(names, list) else [names]
 
 
+@dataclass
+class Progress:
+    """Which cells are `observed`, which are `untried`, and which rows are `active`. A caller may stop a row."""
+
+    observed: Tensor
+    untried: Tensor
+    active: Tensor
+
+    @staticmethod
+    def start(observed: Tensor, untried: Tensor) -> "Progress":
+        return Progress(observed, untried, torch.ones(len(observed), dtype=torch.bool))
+
+
 @dataclass(frozen=True)
 class Plan:
-    """Questions about `targets`: their `names`, the columns that each reveals (questions, columns), and their `costs`."""
+    """Questions about `targets`: their `names`, their `costs`, and which columns each reveals."""
 
     targets: Tensor
     names: list[Hashable]
@@ -36,10 +50,10 @@ class Plan:
     @staticmethod
     def of(
         schema: Schema,
-        target: Hashable | list[Hashable],
-        costs: Mapping[Hashable, float] | None = None,
+        target: Hashable | Sequence[Hashable],
+        costs: Mapping[Any, float] | None = None,
         strategy: str = "variance",
-        groups: Mapping[Hashable, Sequence[Hashable]] | None = None,
+        groups: Mapping[Any, Sequence[Hashable]] | None = None,
         unaskable: Sequence[Hashable] = (),
         draws: int = DRAWS,
         budget: float | None = None,
@@ -76,6 +90,9 @@ class Plan:
     def open_questions(self, answerable: Tensor) -> Tensor:
         return answerable.float() @ self.questions.T.float() > 0
 
+    def columns_of(self, questions: Tensor) -> Tensor:
+        return questions.float() @ self.questions.float() > 0
+
     def rewards(self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor) -> Tensor:
         """Reward per cost, (rows, questions); minus infinity for a question that has no `answerable` cell."""
         if self.strategy in EDDI and not isinstance(model, PVAE):
@@ -106,21 +123,24 @@ class Plan:
         rewards = self.rewards(model, x, observed, ~observed)[:, self.questions.byte().argmax(0)]
         return rewards.where(~observed & self.questions.any(0), math.nan)
 
-    def choose(self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor, spent: Tensor) -> Tensor:
-        """Each row's best question among those that it can afford, or -1."""
+    def choices(self, model: Model, x: Tensor, observed: Tensor, untried: Tensor, spent: Tensor) -> Tensor:
+        """`rewards` of the questions that each row has not tried and can afford."""
         affordable = spent[:, None] + self.costs <= self.budget + 1e-9
-        best, choice = self.rewards(
-            model, x, observed, answerable & (affordable.float() @ self.questions.float() > 0)
-        ).max(1)
-        return choice.where(best > -math.inf, -1)
+        return self.rewards(model, x, observed, untried & self.columns_of(affordable))
 
-    def ask(self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-        """Ask each row its best question until none is left, yielding each step's choices and the observed cells.
+    def ask(self, model: Model, x: Tensor, state: Progress, answerable: Tensor) -> Iterator[Tensor]:
+        """Give each active row its best answer, until none is left. Each step updates `state` and yields the choices.
 
-        A caller stops a row early by clearing that row of `answerable`, in place.
+        A better question that has no `answerable` cell counts as tried, at no cost. A row that is done has choice -1.
         """
-        spent = torch.zeros(len(x), dtype=torch.float64)
-        while ((choice := self.choose(model, x, observed, answerable & ~observed, spent)) >= 0).any():
-            observed = observed | (self.questions[choice] & answerable & (choice >= 0)[:, None])
-            spent += self.costs[choice] * (choice >= 0)
-            yield choice, observed
+        spent, can_answer = torch.zeros(len(x), dtype=torch.float64), self.open_questions(answerable)
+        while state.active.any():
+            rewards = self.choices(model, x, state.observed, state.untried & state.active[:, None], spent)
+            best, choice = rewards.where(can_answer, -math.inf).max(1)
+            state.active = best > -math.inf
+            asked = self.questions[choice] & state.active[:, None]
+            state.untried = state.untried & ~asked & ~self.columns_of(rewards > best[:, None])
+            state.observed = state.observed | (asked & answerable)
+            spent += self.costs[choice] * state.active
+            if state.active.any():
+                yield choice.where(state.active, -1)

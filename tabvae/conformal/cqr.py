@@ -82,7 +82,7 @@ class MaskedCQR(BaseEstimator):
     def fit(self, X: Table, y: ArrayLike) -> Self:
         """Fit the imputer and the quantiles, and forget any calibration. NaN marks a gap."""
         self._check_parameters()
-        vars(self).pop("calibration_", None)
+        self.__dict__.pop("calibration_", None)
         if self.model is None:
             options = (self.alpha, self.add_pattern, self.imputer, self.regressor, draw_seed(self.random_state))
             self.quantiles_: ImputeThenRegress | ModelQuantiles = ImputeThenRegress(X, outcomes(y, len(X)), *options)

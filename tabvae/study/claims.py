@@ -7,7 +7,7 @@ from IPython.display import HTML, display
 
 from .imputation import SMALL_TABLES, VAES
 from .intervals import ALL, summarise
-from .published import on_paper_split
+from .published import on_paper_split, published
 from .records import read_records
 
 
@@ -141,10 +141,26 @@ def zaffran() -> list[Claim]:
         Claim(
             "masking",
             "The subset variant needs more calibration rows, and approaches the oracle.",
-            "with 100 calibration rows exact is sometimes infinite and nested never; with 20,000 training rows it is within 8% of the oracle",
+            "with 100 calibration rows exact is sometimes infinite and nested never; "
+            "with 20,000 training rows it is within 8% of the oracle",
             [infinite["exact"] > 0 == infinite["nested"], ratio <= 1.08],
-            f"{infinite['exact']:.0%} of complete rows get an infinite interval; at most {ratio:.2f} times the oracle's length",
+            f"{infinite['exact']:.0%} of complete rows get an infinite interval; "
+            f"at most {ratio:.2f} times the oracle's length",
         ),
+    ]
+
+
+def headlines() -> list[str]:
+    """The figures that the README repeats."""
+    errors, peers = read_records("imputation"), published("peers").groupby("dataset").rmse.min()
+    table = on_paper_split("imputation").merge(published("table-1")).query("dataset not in ['iris', 'mnist', 'eedi']")
+    ours = errors.query("model == 'row-attention' and seed < 5").groupby("dataset").rmse.mean()
+    coverage = read_records("intervals-patterns").query("alpha == 0.1 and pattern == '110'").groupby("method").coverage
+    return [
+        f"{(table.rmse <= table.error + 0.005).sum()} of {len(table)}",
+        f"{(ours / peers).mean():.2f} times",
+        f"{coverage.mean()['cqr']:.0%}",
+        f"{coverage.mean()['exact']:.0%}",
     ]
 
 

@@ -62,7 +62,7 @@ def finished(function: Callable[..., Outcome], keys: Sequence[Key], session: Ses
 
 
 def run(name: str, function: Callable[..., Outcome], keys: Sequence[Key], session: Session) -> pd.DataFrame:
-    """The rows of `function(session, **key)` for every key. Each run is kept as it ends, so an interrupted grid resumes.
+    """The rows of `function(session, **key)` for every key. Runs are kept as they end, so a grid can resume.
 
     At the full budget the runs go to the record `name`, and those already there are skipped unless `session.rerun`.
     """

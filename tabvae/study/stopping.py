@@ -46,7 +46,7 @@ def summary(intervals: np.ndarray, y: np.ndarray, questions: np.ndarray) -> dict
 
 
 def calibrated_policies(paths: dict[str, Paths], y: np.ndarray, order: np.ndarray, alpha: float) -> Iterator[dict]:
-    """One split's results. Wanted widths come from the rows that set the threshold, never from those that correct it."""
+    """One split's results. Wanted widths come from the rows that set the threshold, and from no others."""
     held, test = order[:CALIBRATION_ROWS], order[CALIBRATION_ROWS:]
     tuning, adaptive = held[: CALIBRATION_ROWS // 3], paths["variance"]
     everything = np.diff(adaptive[tuning].stop(-np.inf)[0]).mean() + 2 * correction_at(

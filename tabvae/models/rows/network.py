@@ -23,6 +23,15 @@ class FoldedLinear(nn.Module):
         return self.bias.baddbmm(h, self.weight)
 
 
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.inner, self.outer = FoldedLinear(width, width), FoldedLinear(width, width)
+
+    def forward(self, h: Tensor) -> Tensor:
+        return h + self.outer(dropout(silu(self.inner(layer_norm(h, h.shape[-1:]))), 0.1, self.training))
+
+
 class FoldedNetwork(nn.Module):
     """Each member leaves one fold of the rows out of its training, so that every row has a held-out prediction."""
 
@@ -42,7 +51,7 @@ class FoldedNetwork(nn.Module):
         self.register_buffer("knots", torch.zeros(layout.numbers, KNOTS + 1))
         self.gaussian = FoldedGaussian(len(column), FOLDS)
         self.first = FoldedLinear(len(column) + layout.columns + layout.numbers * KNOTS, hidden)
-        self.blocks = nn.ModuleList(nn.ModuleList(FoldedLinear(hidden, hidden) for _ in range(2)) for _ in range(2))
+        self.blocks = nn.Sequential(Residual(hidden), Residual(hidden))
         self.last = FoldedLinear(hidden, len(column) + layout.numbers, gain=0.0)
 
     def one_hot(self, x: Tensor) -> Tensor:
@@ -65,8 +74,7 @@ class FoldedNetwork(nn.Module):
         ramps = (linear[..., :numbers, None] - self.knots[:, :-1]) / self.knots.diff().clamp(min=0.01)
         ramps = (ramps.clamp(0, 1) - 0.5) * seen[..., :numbers, None]
         h = self.first(torch.cat([linear, seen - 0.5, ramps.flatten(2)], -1))
-        for inner, outer in self.blocks:
-            h = h + outer(dropout(silu(inner(layer_norm(h, h.shape[-1:]))), 0.1, self.training))
+        h = self.blocks(h)
         out = self.last(silu(layer_norm(h, h.shape[-1:]))) / 2
         start = [linear[..., :numbers], (linear[..., numbers:].clamp(min=0) + 0.03).log()]
         return out + torch.cat([*start, torch.zeros_like(start[0])], -1)

@@ -1,0 +1,35 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tabvae.schema import Schema
+from tabvae.study import report
+from tabvae.study.reproduce import main
+
+
+def test_rubins_rules_by_hand():
+    pooled = report.pool(np.array([1.0, 2.0, 3.0]), np.array([0.5, 0.5, 1.0]))
+    assert pooled["standard error"] ** 2 == pytest.approx(2 / 3 + 4 / 3)
+    assert pooled["upper"] == pytest.approx(2 + 2.659 * 2**0.5, abs=0.001)  # Student's t with 4.5 degrees of freedom
+    assert report.pool(np.ones(5), np.ones(5))["upper"] == pytest.approx(2.96, abs=0.001)
+
+
+def test_errors_are_in_each_columns_units(people):
+    table = people.assign(day=pd.date_range("2020-01-01", periods=60))
+    guess = table.assign(height=table.height + 3, tall=~table.tall, day=table.day + pd.Timedelta(days=2))
+    errors = report.errors_by_column(table, report.cells_to_hide(table, 0.3), guess, Schema.infer(table)).tabvae
+    assert errors[["height", "tall", "day", "town"]].tolist() == pytest.approx([3, 1, 2, 0])
+
+
+def test_the_input_is_never_the_output(tmp_path):
+    (tmp_path / "a.csv").touch()
+    with pytest.raises(ValueError, match="is the input"):
+        report.check_output(tmp_path / "a.csv", tmp_path / ".." / tmp_path.name / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"), [(["oracle", "alfa=0.2"], "'alfa'.*alpha"), (["orakel"], "'orakel'.*oracle")]
+)
+def test_reproduce_refuses_unknown_names(words, message):
+    with pytest.raises(SystemExit, match=message):
+        main(words)
