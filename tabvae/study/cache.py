@@ -43,7 +43,7 @@ def one_thread() -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1):
+        with threadpool_limits(1), joblib.parallel_config("sequential", n_jobs=1):
             yield
     finally:
         torch.set_num_threads(before)

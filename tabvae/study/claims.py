@@ -1,13 +1,14 @@
 """A verdict on each claim of the two works, computed from the records by a stated rule."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from IPython.display import HTML, display
 
 from .imputation import SMALL_TABLES, VAES
-from .intervals import ALL, summarise
-from .published import on_paper_split, published
+from .intervals import ALL, of_poster, summarise
+from .published import on_five_splits, on_paper_split, published
 from .records import read_records
 
 
@@ -31,47 +32,60 @@ def paired(differences: pd.Series, digits: int = 3) -> str:
     return f"{differences.mean():.{digits}f} ± {differences.sem():.{digits}f}"
 
 
-def table_by_table(
-    chapter: str, claim: str, rule: str, margins: pd.Series, unit: str = "tables", needed: float = 1.0
-) -> Claim:
-    evidence = f"it holds for {(margins > 0).sum()} of {len(margins)} {unit}, by a mean margin of {paired(margins)}"
-    return Claim(chapter, claim, rule, list(margins > 0), evidence, needed)
+def lead(errors: pd.DataFrame, ours: list[Any], rivals: list[Any]) -> pd.DataFrame:
+    """On each table, the mean and paired standard error of the best rival's error minus the best of `ours`."""
+    margins = {
+        dataset: rows[rows[rivals].mean().idxmin()] - rows[rows[ours].mean().idxmin()]
+        for dataset, rows in errors.groupby("dataset")
+    }
+    return pd.DataFrame({dataset: margin.agg(["mean", "sem"]) for dataset, margin in margins.items()}).T
+
+
+def table_by_table(chapter: str, claim: str, rule: str, margins: pd.DataFrame, best: bool = False) -> Claim:
+    """A claim to be better needs two standard errors everywhere; one to be the `best`, the lowest mean on most."""
+    ahead, clearly = margins["mean"] > 0, margins["mean"] > 2 * margins["sem"]
+    evidence = (
+        f"ahead in {ahead.sum()} of {len(margins)} cases, {clearly.sum()} of them by over two standard errors; "
+        f"the mean margin is {paired(margins['mean'])}"
+    )
+    return Claim(chapter, claim, rule, list(ahead if best else clearly), evidence, 0.5 if best else 1.0)
 
 
 def lewis() -> list[Claim]:
-    error = on_paper_split("imputation").pivot_table("rmse", "dataset", "model")
-    small, mnist = error.loc[SMALL_TABLES], error.loc["mnist"]
-    visible = on_paper_split("elbo").pivot_table("rmse", "dataset", "model")
-    auic = on_paper_split("acquisition").pivot_table("auic", "dataset", ["strategy", "model"])
+    runs = ["dataset", "seed"]
+    mnist = on_paper_split("imputation").query("dataset == 'mnist'").set_index("model").rmse
+    error = on_five_splits("imputation").pivot_table("rmse", runs, "model").loc[SMALL_TABLES]
+    error = error.join(on_five_splits("elbo").pivot_table("rmse", runs, "model").add_prefix("visible "))
+    auic = on_five_splits("acquisition").pivot_table("auic", runs, ["strategy", "model"])
+    auic = auic["eddi"].assign(rupert=auic["variance", "rupert"])
     seconds = read_records("speed").query("benchmark == 'sampling'").set_index("case").seconds
     speed_up = seconds["rupert"] / seconds[VAES]
     return [
         table_by_table(
             "imputation",
             "On every table, a transformer beats P-PVAE.",
-            "on the paper's split, the best of the three transformers has the lower error",
-            small["p-pvae"] - small[["te-pvae", "t-pvae", "rupert"]].min(axis=1),
+            "on each table, the best of the three is ahead by over two paired standard errors, across five splits",
+            lead(error, ["te-pvae", "t-pvae", "rupert"], ["p-pvae"]),
         ),
         table_by_table(
             "imputation",
             "Scoring hidden cells in the ELBO improves imputation.",
-            "on the paper's split, a VAE's error is lower than with the visible-only ELBO",
-            (visible - small).stack().dropna(),
-            "pairs of model and table",
+            "for each VAE and table, it is ahead of the visible-only ELBO by over two paired standard errors",
+            pd.concat([lead(error, [model], [f"visible {model}"]) for model in VAES]),
         ),
         table_by_table(
             "acquisition",
             "With EDDI, TE-PVAE is usually the best.",
-            "on the paper's split, its AUIC is below both other VAEs' on most tables",
-            auic["eddi"][["p-pvae", "t-pvae"]].min(axis=1) - auic["eddi", "te-pvae"],
-            needed=0.5,
+            "on most tables, its mean AUIC over five splits is below both other VAEs'",
+            lead(auic, ["te-pvae"], ["p-pvae", "t-pvae"]),
+            best=True,
         ),
         table_by_table(
             "acquisition",
             "Rupert acquires best overall.",
-            "on the paper's split, its variance order has a lower AUIC than every VAE with EDDI on most tables",
-            auic["eddi"].min(axis=1) - auic["variance", "rupert"],
-            needed=0.5,
+            "on most tables, its variance order has a lower mean AUIC over five splits than every VAE with EDDI",
+            lead(auic, ["rupert"], VAES),
+            best=True,
         ),
         Claim(
             "inpainting",
@@ -91,17 +105,12 @@ def lewis() -> list[Claim]:
 
 
 def zaffran() -> list[Claim]:
-    repeats = read_records("intervals-patterns").query(
-        "alpha == 0.1 and dimension == 3 and rate == 0.2 and train == 500"
-    )
+    repeats = of_poster("patterns")
     coverage = repeats.pivot_table("coverage", "repeat", ["method", "pattern"])
     blind, seeing = coverage["cqr"], coverage["cqr+pattern"]
     worst = blind.mean().idxmin()
     gain = seeing[worst] - blind[worst]
-    extremes = summarise(
-        read_records("intervals-extremes").query("alpha == 0.1 and dimension == 10 and rate == 0.2"),
-        ["calibration", "train"],
-    )
+    extremes = summarise(of_poster("extremes"), ["calibration", "train"])
     large, few = extremes[extremes.calibration == 1000], extremes[extremes.calibration == 100]
     miss = (large.assign(miss=(large.coverage - 0.9).abs())).pivot_table("miss", "train", "method", "max")
     length = large[large.train == large.train.max()].pivot_table("length", "pattern", "method")
@@ -152,10 +161,10 @@ def zaffran() -> list[Claim]:
 
 def headlines() -> list[str]:
     """The figures that the README repeats."""
-    errors, peers = read_records("imputation"), published("peers").groupby("dataset").rmse.min()
+    errors, peers = on_five_splits("imputation"), published("peers").groupby("dataset").rmse.min()
     table = on_paper_split("imputation").merge(published("table-1")).query("dataset not in ['iris', 'mnist', 'eedi']")
-    ours = errors.query("model == 'row-attention' and seed < 5").groupby("dataset").rmse.mean()
-    coverage = read_records("intervals-patterns").query("alpha == 0.1 and pattern == '110'").groupby("method").coverage
+    ours = errors.query("model == 'row-attention'").groupby("dataset").rmse.mean()
+    coverage = of_poster("patterns").query("pattern == '110'").groupby("method").coverage
     return [
         f"{(table.rmse <= table.error + 0.005).sum()} of {len(table)}",
         f"{(ours / peers).mean():.2f} times",

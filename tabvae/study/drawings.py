@@ -1,9 +1,13 @@
-"""Diagrams of the models."""
+"""Diagrams of the models, and pictures of digits."""
 
+from collections.abc import Mapping
+
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from .figures import GREY, METHODS, ORANGE, SKY, panels
 
@@ -102,3 +106,15 @@ def draw_masking() -> Figure:
         )
     grid[0].set_yticks([0.5, 4], ["test", "calibration"])
     return figure
+
+
+def draw_digits(columns: Mapping[str, ArrayLike]) -> None:
+    """A titled column of images for each entry, whose rows are the images' pixels. Gaps are pale blue."""
+    strips = [np.asarray(images, float).reshape(-1, 28) for images in columns.values()]
+    size = min(6.8 / len(strips), 0.85)
+    _, grid = plt.subplots(1, len(strips), figsize=(size * len(strips), size * len(strips[0]) / 30 + 0.3))
+    for axes, title, strip in zip(grid, columns, strips, strict=True):
+        axes.imshow(strip, plt.get_cmap("gray_r").with_extremes(bad="#BFE0F5"), vmin=0, vmax=1, interpolation="nearest")
+        axes.set_title(title, fontsize=9)
+        axes.axis("off")
+    plt.show()

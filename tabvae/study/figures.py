@@ -23,6 +23,7 @@ METHODS = {
     "knn": ("Neighbours", SKY),
     "iterative-ridge": ("Iterative ridge", GREY),
     "missforest": ("MissForest", "#332288"),
+    "missforest-all-features": ("MissForest, all features", "#332288"),
     "miceforest": ("miceforest", "#999933"),
     "hyperimpute": ("HyperImpute", "#882255"),
     "unmasking-trees": ("UnmaskingTrees", "#44AA99"),
@@ -126,6 +127,12 @@ def with_errors(rows: pd.DataFrame, index: Any, columns: Any, values: str, digit
     errors = rows.pivot_table(values, index, columns, aggfunc="sem").reindex_like(means)
     text = means.map(lambda v: f"{v:.{digits}f}", na_action="ignore").astype(object)
     return text + errors.map(lambda v: "" if np.isnan(v) else f" ± {v:.{digits}f}").astype(object)
+
+
+def beside(ours: pd.DataFrame, theirs: pd.DataFrame, digits: int = 3) -> pd.DataFrame:
+    """Our figures as text, with a published one in brackets where there is one."""
+    brackets = theirs.reindex_like(ours).map(lambda v: "" if np.isnan(v) else f" ({v:.2f})").astype(object)
+    return ours.map(lambda v: f"{v:.{digits}f}", na_action="ignore").astype(object) + brackets
 
 
 def quote(**values: Any) -> None:

@@ -11,6 +11,7 @@ from scipy.special import expit
 from ..conformal import GaussianLinear, ImputeThenRegress, MaskedCQR, TooFewRowsWarning, coverage_by_pattern
 from ..conformal.coverage import pattern_names
 from ..datasets import load_dataset
+from .records import read_records
 from .runs import Outcome, Session
 
 ALL = "all"
@@ -136,6 +137,14 @@ def concrete(session: Session, rate: float, alpha: float, repeat: int) -> Outcom
     return evaluate(
         fit_methods(train, calibration, alpha, repeat, ["qr", "mapie", "cqr+pattern", *MASKING]), tests, None, alpha
     )
+
+
+def of_poster(study: str) -> pd.DataFrame:
+    """A study's recorded repeats at the poster's settings, without any that a reader has added at others."""
+    rows = read_records(f"intervals-{study}").query("alpha == 0.1 and rate == 0.2")
+    if study in ("patterns", "not-mcar", "gaps"):
+        rows = rows.query("train == 500 and calibration == 250")
+    return rows if study == "concrete" else rows[rows.dimension == (10 if study in ("gaps", "extremes") else 3)]
 
 
 def summarise(rows: pd.DataFrame, by: list[str] | None = None) -> pd.DataFrame:

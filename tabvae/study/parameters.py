@@ -7,6 +7,7 @@ from typing import Any
 import torch
 import yaml
 
+from .imputation import PAPER_MODELS, SMALL_TABLES
 from .runs import Session
 
 
@@ -26,7 +27,8 @@ def choice(name: str, value: Any, valid: Collection[Any]) -> Any:
     return value
 
 
-def choices(name: str, value: Any, valid: Collection[Any]) -> list[Any]:
+def choices(name: str, value: Any, valid: Collection[Any], default: Any = None) -> list[Any]:
+    value = default if value is None else value
     if not as_list(value):
         raise ValueError(f"No {name} was given; choose from {', '.join(map(str, valid))}.")
     return [choice(name, item, valid) for item in as_list(value)]
@@ -48,9 +50,33 @@ def share(name: str, value: Any) -> float:
     return float(value)
 
 
-def seed_list(value: Any) -> list[Any]:
+def mapping(name: str, value: Any) -> dict[str, Any]:
+    value = {} if value is None else parsed(value)
+    if not isinstance(value, dict):
+        raise ValueError(f"{name} must look like '{{name: value, other: value}}', not {value!r}.")
+    return value
+
+
+def seed_list(value: Any, default: Any = 0) -> list[Any]:
     """Whole numbers, or "paper" for the paper's own split."""
-    return [seed if seed == "paper" else count("a seed that is not 'paper'", seed, 0) for seed in as_list(value)]
+    if not (seeds := as_list(default if value is None else value)):
+        raise ValueError("No seed was given.")
+    return [seed if seed == "paper" else count("a seed that is not 'paper'", seed, 0) for seed in seeds]
+
+
+def repeat_seeds(seeds: Any, repeats: Any, default: int) -> list[int]:
+    """The seeds of a study that has no published split: those given, or one for each repeat."""
+    counted = range(count("repeats", default if repeats is None else repeats))
+    return [count("a seed", seed, 0) for seed in seed_list(seeds, counted)]
+
+
+def table_grid(session: Session, datasets: Any, models: Any, seeds: Any) -> tuple[list[str], list[str], list[Any]]:
+    """The tables, models and seeds behind Tables 1 and 2."""
+    return (
+        choices("data set", datasets, SMALL_TABLES, SMALL_TABLES if session.full else ["concrete", "yacht"]),
+        choices("model", models, PAPER_MODELS),
+        seed_list(seeds, ["paper", *range(5)] if session.full else "paper"),
+    )
 
 
 def start(budget: str, n_jobs: int | str, device: str, rerun: bool | str = False) -> Session:

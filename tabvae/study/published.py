@@ -1,4 +1,4 @@
-"""Figures measured by others, to set beside ours."""
+"""Figures measured by others, and the recorded runs that compare with them."""
 
 import pandas as pd
 
@@ -7,10 +7,14 @@ from .records import book_folder, read_records
 
 
 def published(name: str) -> pd.DataFrame:
-    """ "table-1" or "table-2" of Lewis et al., or "peers", the scores that row attention set out to beat."""
+    """Lewis et al.'s "table-1" or "table-2", or "peers", the scores that row attention set out to beat."""
     return pd.read_csv(book_folder() / "reference" / f"{name}.csv")
 
 
 def on_paper_split(record: str) -> pd.DataFrame:
     rows = read_records(record)
     return rows[rows.seed == rows.dataset.map(paper_seed)]
+
+
+def on_five_splits(record: str) -> pd.DataFrame:
+    return read_records(record).query("seed < 5")

@@ -36,9 +36,9 @@ def plain(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     return pd.DataFrame(numbers | labels)
 
 
-def cells_to_hide(table: pd.DataFrame, share: float = 0.1) -> np.ndarray:
-    """Random cells, sparing each column's first value and all those of a column with few."""
-    present = table.notna().to_numpy()
+def cells_to_hide(table: pd.DataFrame, schema: Schema, share: float = 0.1) -> np.ndarray:
+    """Random modelled cells, sparing each column's first value and all those of a column with few."""
+    present = table.notna().to_numpy() & table.columns.isin([column.name for column in schema.modelled])
     return (np.random.default_rng(0).random(table.shape) < share) & (present.cumsum(0) > 1) & (present.sum(0) >= 10)
 
 

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
 from .cache import cache_path, remember
@@ -54,11 +55,27 @@ def compute(function: Callable[..., Outcome], key: Key, session: Session) -> tup
     return key, Outcome(rows[[*key, *outcome.rows.columns]], outcome.settings)
 
 
+@contextmanager
+def workers(n_jobs: int) -> Iterator[None]:
+    """joblib's own processes, or the Dask cluster at `DASK_SCHEDULER_ADDRESS`."""
+    if n_jobs == 1 or not (address := os.environ.get("DASK_SCHEDULER_ADDRESS")):
+        with parallel_config(n_jobs=n_jobs):
+            yield
+        return
+    from distributed import Client
+
+    with Client(address) as client, parallel_config("dask", n_jobs=-1):
+        if any(threads > 1 for threads in client.nthreads().values()):
+            raise ValueError("Start Dask's workers with --nthreads 1: threads would share one random generator.")
+        yield
+
+
 def finished(function: Callable[..., Outcome], keys: Sequence[Key], session: Session) -> Iterator[tuple[Key, Outcome]]:
     """Runs as they end. Workers take seconds to start, so none is started if the cache has everything."""
     warm = not session.rerun and all(cache_path(identity(function, key, session)).exists() for key in keys)
-    parallel = Parallel(1 if warm else session.n_jobs, return_as="generator_unordered", batch_size=1)
-    return parallel(delayed(compute)(function, key, session) for key in keys)
+    with workers(1 if warm else session.n_jobs):
+        parallel = Parallel(return_as="generator_unordered", batch_size=1)
+        yield from parallel(delayed(compute)(function, key, session) for key in keys)
 
 
 def run(name: str, function: Callable[..., Outcome], keys: Sequence[Key], session: Session) -> pd.DataFrame:

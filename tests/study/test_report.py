@@ -17,7 +17,8 @@ def test_rubins_rules_by_hand():
 def test_errors_are_in_each_columns_units(people):
     table = people.assign(day=pd.date_range("2020-01-01", periods=60))
     guess = table.assign(height=table.height + 3, tall=~table.tall, day=table.day + pd.Timedelta(days=2))
-    errors = report.errors_by_column(table, report.cells_to_hide(table, 0.3), guess, Schema.infer(table)).tabvae
+    schema = Schema.infer(table)
+    errors = report.errors_by_column(table, report.cells_to_hide(table, schema, 0.3), guess, schema).tabvae
     assert errors[["height", "tall", "day", "town"]].tolist() == pytest.approx([3, 1, 2, 0])
 
 
