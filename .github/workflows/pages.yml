@@ -15,14 +15,11 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: mamba-org/setup-micromamba@v2
         with:
-          python-version: "3.11"
-      - name: Install the CPU build of torch
-        run: |
-          python -m venv .venv
-          .venv/bin/pip install --constraint constraints.txt torch --index-url https://download.pytorch.org/whl/cpu
-      - run: make book
+          environment-file: environment.yml
+      - run: jupyter-book build -W book/
+        shell: bash -el {0}
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html

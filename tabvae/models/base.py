@@ -43,7 +43,9 @@ class Model(nn.Module):
         x, observed = x.clone(), observed.clone()
         while len(rows := (~observed).any(1).nonzero()[:, 0]):
             columns = torch.rand_like(x[rows]).masked_fill(observed[rows], -1).argmax(1)
-            x[rows, columns] = self(x[rows], observed[rows]).sample().gather(1, columns[:, None])[:, 0]
+            drawn = self(x[rows], observed[rows]).sample().gather(1, columns[:, None])[:, 0]
+            # A pixel beyond black or white is unlike any in training, and would spoil the draws that follow it.
+            x[rows, columns] = drawn.clamp(*self.layout.shades) if self.layout.shades else drawn
             observed[rows, columns] = True
         return x
 

@@ -107,6 +107,7 @@ def show(table: pd.DataFrame, digits: int = 3, rename: bool = True) -> None:
     """Display a table that scrolls sideways on a phone. Its text is escaped, and method names get their labels."""
     table = table.rename(index=label, columns=label) if rename else table
     table = table.rename_axis(index=[None] * table.index.nlevels, columns=[None] * table.columns.nlevels)
+    table = table.astype(object).where(table.notna(), np.nan)
     html = table.to_html(float_format=lambda value: f"{value:.{digits}f}", na_rep="–", border=0)
     display(HTML(f'<div class="table-scroll tex2jax_ignore mathjax_ignore">{html}</div>'))
 
