@@ -115,11 +115,13 @@ def show(table: pd.DataFrame, digits: int = 3, rename: bool = True) -> None:
 def wide(rows: pd.DataFrame, index: Any, columns: Any, values: str) -> pd.DataFrame:
     """Means in a table whose methods stand in the book's order."""
     table = rows.pivot_table(values, index, columns)
-    return table[sorted(table.columns, key=order)]
+    return table.loc[sorted(table.index, key=order), sorted(table.columns, key=order)]
 
 
 def order(name: Any) -> Any:
-    return tuple(map(order, name)) if isinstance(name, tuple) else list(METHODS).index(name) if name in METHODS else -1
+    if isinstance(name, tuple):
+        return tuple(map(order, name))
+    return list(METHODS).index(name) if name in METHODS else -1, name
 
 
 def with_errors(rows: pd.DataFrame, index: Any, columns: Any, values: str, digits: int = 3) -> pd.DataFrame:

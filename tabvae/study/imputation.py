@@ -21,7 +21,7 @@ PACKAGED_TABLES = ["boston", "concrete", "energy", "iris", "wine", "yacht"]
 SMALL_TABLES = sorted([*PACKAGED_TABLES, "kin8nm"])
 
 QUICK_STEPS = {"mnist": 120, "simulated": 150}
-"""The quick budget's training steps; 300 for every other table."""
+"""The quick budget's training steps; 600 for every other table."""
 
 
 def task_for(dataset: str, seed: int, session: Session) -> Task:
@@ -34,7 +34,7 @@ def imputer_for(dataset: str, model: str, seed: int, session: Session, **setting
     """At the full budget, the package's defaults."""
     return Imputer(
         model,
-        max_steps=None if session.full or model == "row-attention" else QUICK_STEPS.get(dataset, 300),
+        max_steps=None if session.full or model == "row-attention" else QUICK_STEPS.get(dataset, 600),
         image_shape=mnist.SHAPE if dataset == "mnist" else None,
         settings=settings or None,
         device=session.device,
