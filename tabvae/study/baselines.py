@@ -33,7 +33,9 @@ def last_rows(filled: pd.DataFrame, task: Task) -> pd.DataFrame:
 def column_means(task: Task, seed: int = 0) -> pd.DataFrame:
     """Each number's mean, and each label's mode."""
     labels = label_columns(task.train)
-    return task.shown.fillna({name: v.mode()[0] if name in labels else v.mean() for name, v in task.train.items()})
+    return task.shown.fillna(
+        {name: v.value_counts(sort=False).idxmax() if name in labels else v.mean() for name, v in task.train.items()}
+    )
 
 
 def through_one_hot(frame: pd.DataFrame, impute: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:

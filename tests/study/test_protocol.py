@@ -56,3 +56,8 @@ def test_only_mnar_gaps_depend_on_the_hidden_value():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(5000, 6)))
     shift = {kind: peers.with_gaps(frame, kind, 0).stack().mean() for kind in ("mcar", "mar", "mnar")}
     assert shift["mnar"] < -0.2 and abs(shift["mcar"]) < 0.03 and abs(shift["mar"]) < 0.03
+
+
+def test_the_majority_answer_copes_with_a_question_that_nobody_in_training_answered():
+    train, shown = eedi.as_answers([[1, None], [1, None], [0, None]]), eedi.as_answers([[None, None]])
+    assert BASELINES["mean"](Task(train, shown, shown, pd.Series()), 0).iloc[0].tolist() == [1, 0]
