@@ -27,7 +27,7 @@ METHODS = {
     "miceforest": ("miceforest", "#999933"),
     "hyperimpute": ("HyperImpute", "#882255"),
     "unmasking-trees": ("UnmaskingTrees", "#44AA99"),
-    "gaussian": ("Gaussian conditional", GREY),
+    "gaussian": ("Gaussian", GREY),
     "rasch": ("Rasch", GREY),
     "eddi": ("EDDI", BLUE),
     "variance": ("Variance", RED),
@@ -55,7 +55,6 @@ STYLE: dict[Any, Any] = {
     "font.size": 9,
     "legend.frameon": False,
     "lines.markersize": 4,
-    "text.parse_math": False,  # a user's column named $x$ stays text
 }
 
 
