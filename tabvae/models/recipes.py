@@ -132,7 +132,7 @@ def recipe_for(model: str, rows: int, columns: int, image: bool, overrides: dict
         IMAGES[model] if image else WIDE_TABLES[model] if columns > WIDE else {"steps": min(max(2 * rows, 800), 4000)}
     )
     if model == "row-attention":
-        steps, stored = min(max(rows // 2, 250), 2000), min(max(50_000 // columns, 256), 4096)
-        shaped = {"steps": steps, "batch": 64 if rows < 2000 else 128, "stored_rows": stored}
+        steps, stored = min(max(rows // 2, 250), 1000), min(max(40_000 // columns, 256), 4096)
+        shaped = {"steps": steps, "batch": 64 if rows < 2000 else min(rows // 16, 256), "stored_rows": stored}
     recipe = Recipe(**TABLES[model] | shaped | overrides)
     return replace(recipe, stored_rows=min(recipe.stored_rows, rows))

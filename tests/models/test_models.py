@@ -149,3 +149,11 @@ def test_stored_rows_are_capped(people):
     imputer = Imputer(max_steps=5, settings={"stored_rows": 16}).fit(people)
     assert imputer.model_.neighbours.values.shape == (5, 16)
     assert imputer.transform(people).notna().all().all()
+
+
+def test_voting_in_blocks_equals_voting_at_once(people, monkeypatch):
+    neighbours = Imputer(max_steps=10, random_state=0).fit(people).model_.neighbours
+    rows = neighbours.values.T, neighbours.present.T, torch.arange(len(people))
+    at_once = neighbours.vote(*rows)
+    monkeypatch.setattr("tabvae.models.rows.neighbours.BLOCK_FLOATS", 1)
+    torch.testing.assert_close(neighbours.vote(*rows), at_once, rtol=1e-4, atol=1e-4)

@@ -24,13 +24,13 @@ class Gate(nn.Module):
         self.first, self.last = nn.Linear(7, 16), nn.Parameter(torch.zeros(16, 4))
         self.by_column = nn.Parameter(torch.zeros(columns, 4))
 
-    def forward(self, network: Cells, rows: Cells, logits: Tensor, attention: Tensor, observed: Tensor) -> Tensor:
+    def forward(self, network: Cells, rows: Cells, norm: Tensor, top_logit: Tensor, observed: Tensor) -> Tensor:
         with torch.no_grad():
             doubts = [(cells.variance + 1e-3).log() / 3 for cells in (network, rows)]
             labels = (network.log_probs.exp() - rows.log_probs.exp()).abs().sum(-1)
             disagreement = torch.cat([(network.mean - rows.mean).abs() / network.scale[..., 0], labels], 1).log1p()
-            crowd = -attention.norm(dim=-1).log() - 1
-            nearest = (-logits.amax(-1)).clamp(0, 100).log1p() - 1
+            crowd = -norm.log() - 1
+            nearest = (-top_logit).clamp(0, 100).log1p() - 1
             known = observed.float().mean(1, keepdim=True).expand_as(crowd)
             is_label = torch.cat([torch.zeros_like(network.mean), torch.ones_like(labels)], 1)
             evidence = torch.stack([*doubts, disagreement, crowd, nearest, known, is_label], -1)
@@ -68,12 +68,10 @@ class RowAttention(Model):
         numbers = self.layout.numbers
         with torch.no_grad():
             network = self.network.predict(x, observed, None if own is None else own % FOLDS)
-        logits = self.neighbours(x, observed, own)
-        attention = logits.softmax(-1)
-        mass, loc = self.neighbours.histogram(attention)
+        mass, loc, norm, top_logit = self.neighbours.vote(x, observed, own)
         votes = mass[:, numbers:, : self.layout.most_levels].log().masked_fill(self.network.padding, IMPOSSIBLE)
         rows = Cells(loc, torch.zeros_like(loc), mass[:, :numbers, :BINS].log(), votes)
-        share, tilt, blur, spread = self.gate(network, rows, logits, attention, observed).split(1, -1)
+        share, tilt, blur, spread = self.gate(network, rows, norm, top_logit, observed).split(1, -1)
 
         tilt = softplus(2 * tilt - 2)  # how far to discount the votes that the network finds unlikely
         surprise = 2 * (((loc - network.loc) / network.scale) ** 2 / 4).log1p()
@@ -124,4 +122,4 @@ class RowAttention(Model):
 
     @property
     def floats_per_row(self) -> int:
-        return self.layout.columns * max(2 * self.recipe.stored_rows, self.layout.most_levels, 64)
+        return self.layout.columns * max(self.layout.most_levels, 256)

@@ -10,16 +10,16 @@ def conditional_mean(covariance: Tensor, centred: Tensor, observed: Tensor) -> T
     Conjugate gradients solve every row's system with shared matrix products, where a factorisation per row would cost
     the cube of the width.
     """
-    keep = observed.to(covariance.dtype)
-    residual = direction = centred * keep
-    result, size = torch.zeros_like(residual), residual.square().sum(-1, keepdim=True)
+    keep = observed.mT.contiguous().to(covariance.dtype)  # rows go last, where sums over the width are fastest
+    residual = direction = centred.mT.contiguous() * keep
+    result, size = torch.zeros_like(residual), (residual * residual).sum(-2, keepdim=True)
     for _ in range(min(centred.shape[-1], 20)):
-        image = direction @ covariance
-        rate = size / ((direction * image).sum(-1, keepdim=True) + 1e-30)
-        result, residual = result.addcmul(rate, image), residual.addcmul(rate, image * keep, value=-1)
-        size, previous = residual.square().sum(-1, keepdim=True), size
+        image = covariance @ direction
+        rate = size / ((direction * image).sum(-2, keepdim=True) + 1e-30)
+        result, residual = result.addcmul_(rate, image), residual.addcmul(rate, image.mul_(keep), value=-1)
+        size, previous = (residual * residual).sum(-2, keepdim=True), size
         direction = residual.addcmul(size / (previous + 1e-30), direction)
-    return result
+    return result.mT
 
 
 class FoldedGaussian(nn.Module):

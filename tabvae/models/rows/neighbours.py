@@ -6,6 +6,8 @@ from torch import Tensor, nn
 from ..cells import IMPOSSIBLE, Layout
 
 BINS = 24
+BLOCK_FLOATS = 2**18
+"""How many logits are worked on at once. Blocks that stay in the CPU's cache are twice as fast."""
 SOFTNESS = (0.02, 0.15)
 """In standard units: `d / (d + 0.02)` tells equal values from different ones, and `d / (d + 0.15)` near from far."""
 
@@ -61,14 +63,25 @@ class Neighbours(nn.Module):
         sharpness = ((seen - 0.5) @ self.by_pattern / 4 + self.by_count * ((seen.sum(1, True) + 1) / 16).log()).exp()
         scale = -sharpness[:, :, None] * seen[:, None, :]
         distance = (x.where(observed, 0)[:, :, None] - self.values).abs_().clamp_(max=self.farthest)
-        logits = (scale * (weights * self.gap).sum(0)) @ (~self.present).float() + IMPOSSIBLE * ~self.present
+        absent = (~self.present).float()
+        logits = ((scale * (weights * self.gap).sum(0)) @ absent).add_(absent, alpha=IMPOSSIBLE)
         features = [*(distance / (distance + softness) for softness in SOFTNESS), distance, distance**2]
         for weight, feature in zip(weights, features, strict=True):
             logits = logits.baddbmm_(scale * weight, feature)
         if own is not None:
             stored = torch.arange(logits.shape[-1], device=x.device)
-            logits = logits + 3 * IMPOSSIBLE * (own[:, None, None] == stored)
+            logits = logits.add_(3 * IMPOSSIBLE * (own[:, None, None] == stored))
         return logits
+
+    def vote(self, x: Tensor, observed: Tensor, own: Tensor | None = None) -> list[Tensor]:
+        """The attention's `histogram`, its norm, and its largest logit, for each row and column."""
+        size, parts = max(BLOCK_FLOATS // self.values.numel(), 4), []
+        for start in range(0, len(x), size):
+            block = slice(start, start + size)
+            logits = self(x[block], observed[block], None if own is None else own[block])
+            attention = logits.softmax(-1)
+            parts.append([*self.histogram(attention), attention.detach().norm(dim=-1), logits.detach().amax(-1)])
+        return [torch.cat(part) for part in zip(*parts, strict=True)]
 
     def histogram(self, attention: Tensor) -> tuple[Tensor, Tensor]:
         """The attention on each bin or label, and each number bin's weighted mean: a summary whose mean is exact."""
