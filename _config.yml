@@ -26,6 +26,7 @@ sphinx:
     autodoc_member_order: bysource
     autodoc_typehints: none
     default_role: code
+    myst_heading_anchors: 2
     bibtex_reference_style: author_year
     html_theme_options:
       navbar_persistent: []

@@ -52,10 +52,11 @@ def keep_weights(imputer: Imputer) -> Imputer:
 
 
 @torch.no_grad()
-def completions(imputer: Imputer, holed: pd.DataFrame, n: int) -> list[pd.DataFrame]:
-    """The decoder's image for each of `n` draws of z: a VAE's samples without their independent pixel noise."""
+def completions(imputer: Imputer, holed: pd.DataFrame, n: int) -> np.ndarray:
+    """The decoder's images for `n` draws of z, (n, images, pixels): a VAE's samples without their pixel noise."""
     model, (_, x, observed) = imputer.model_, imputer.encode(holed)
     assert isinstance(model, PVAE)
     with seeded(0):
         posterior = model.encode(x.to(model.device), observed.to(model.device))
-        return [imputer.schema_.fill(holed, model.decode(posterior.sample()).point.cpu()) for _ in range(n)]
+        draws = torch.cat([model.decode(posterior.sample()).point.cpu() for _ in range(n)])
+    return imputer.schema_.fill(pd.concat([holed] * n), draws).to_numpy().reshape(n, *holed.shape)
