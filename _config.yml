@@ -27,7 +27,10 @@ sphinx:
     autodoc_typehints: none
     default_role: code
     myst_heading_anchors: 2
+    napoleon_use_ivar: true
+    numfig: false  # our numbers would be mistaken for the papers'
     bibtex_reference_style: author_year
     html_theme_options:
       navbar_persistent: []
+      secondary_sidebar_items: []
       use_download_button: true

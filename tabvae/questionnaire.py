@@ -106,11 +106,10 @@ class Questionnaire:
     def run(self, X: Table) -> pd.DataFrame:
         """Question every row, taking the answers from `X`, where a gap means "don't know". The target is not needed.
 
-        Returns:
-            For each row: `lower` and `upper`; the number of `questions` answered, which they were (`asked`) and their
-            `cost`; why it `stopped` ("width", "budget" or "no questions left"); whether the interval `reached` the
-            wanted width; and whether it is `guaranteed`, which it is not if the row could not answer a question that
-            every calibration row could.
+        The result has each row's `lower` and `upper`; the number of `questions` answered, which they were (`asked`) and
+        their `cost`; why it `stopped` ("width", "budget" or "no questions left"); whether the interval `reached` the
+        wanted width; and whether it is `guaranteed`, which it is not if the row could not answer a question that every
+        calibration row could.
         """
         frame, x, present = self._encode(X)
         paths, state = self._follow(x, present, self._calibration.threshold, self.seed + 1)
