@@ -6,7 +6,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from .figures import GREY, METHODS, ORANGE, SKY, panels
@@ -69,31 +68,31 @@ def chain(axes: Axes, steps: list[str], colour: str, rows: int) -> list[float]:
     return heights
 
 
-def draw_models(detailed: bool) -> Figure:
+def draw_models(detailed: bool) -> None:
     steps = DETAILS if detailed else OUTLINES
     rows = max(map(len, steps.values()))
-    figure, grid = panels(steps, 4, height=0.45 * rows)
+    _, grid = panels(steps, 4, height=0.45 * rows)
     for axes, model in zip(grid, steps, strict=True):
         chain(axes, steps[model], METHODS[model][1], rows)
-    return figure
+    plt.show()
 
 
-def draw_block() -> Figure:
-    figure, [axes] = panels([""], 1, height=2.6)
+def draw_block() -> None:
+    _, [axes] = panels([""], 1, height=2.6)
     heights = chain(axes, BLOCK, GREY, len(BLOCK))
     for start, end, side, name in ((0, 2, 1, "Q"), (2, 4, -1, "H")):
         arrow = {"arrowstyle": "->", "connectionstyle": f"arc3,rad={-0.7 * side}"}
         axes.annotate("", (0.18 * side, heights[end]), (0.18 * side, heights[start]), arrowprops=arrow)
         axes.text(0.32 * side, heights[start + 1], name, ha="center", va="center")
-    return figure
+    plt.show()
 
 
-def draw_masking() -> Figure:
+def draw_masking() -> None:
     """The calibration rows under each variant, for one test pattern."""
     test = np.array([0, 1, 0, 0], bool)
     own = np.array([[0, 0, 0, 0], [0, 1, 0, 0], [1, 0, 0, 0], [0, 0, 0, 0], [0, 1, 1, 0], [1, 0, 1, 1]], bool)
     most_extra = {"marginal": 4, "exact": 0, "nested-star": 1, "nested": 4}
-    figure, grid = panels(most_extra, 4, height=2.0)
+    _, grid = panels(most_extra, 4, height=2.0)
     for axes, (method, most) in zip(grid, most_extra.items(), strict=True):
         states = np.vstack([test, np.where(own, 1, 2 * test * (method != "marginal"))])
         used = np.append(True, (own & ~test).sum(1) <= most)
@@ -105,7 +104,7 @@ def draw_masking() -> Figure:
             xticks=np.arange(4) + 0.5, xticklabels=["X1", "X2", "X3", "X4"], yticks=[], ylim=(7, 0), frame_on=False
         )
     grid[0].set_yticks([0.5, 4], ["test", "calibration"])
-    return figure
+    plt.show()
 
 
 def draw_digits(columns: Mapping[str, ArrayLike]) -> None:
