@@ -103,7 +103,7 @@ WIDE_TABLES: dict[str, dict[str, Any]] = {
 _PIXELS = {"muon": False, "p_max": 0.92, "learning_rate": 6e-3, "kl_weight": 0.03, "kl_growth": 2.0}
 _MLPS = _PIXELS | {"muon": True, "hidden": 256, "latent": 64}
 IMAGES: dict[str, dict[str, Any]] = {
-    "p-pvae": _MLPS | {"steps": 9000, "batch": 32, "width": 288, "embedding": 64},
+    "p-pvae": _MLPS | {"steps": 12000, "batch": 32, "width": 288, "embedding": 64},
     "te-pvae": _MLPS | _NARROW | {"steps": 8000, "batch": 48, "inducing": 16, "seeds": 100},
     "t-pvae": _PIXELS | _NARROW | {"steps": 3500, "batch": 16, "inducing": 64, "latent": 2, "draws": 4, "kl_growth": 0},
     "rupert": _PIXELS
