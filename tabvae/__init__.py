@@ -1,6 +1,7 @@
 """Fill the gaps in a table, choose what to ask next, and get intervals that hold for every pattern of gaps."""
 
-from .asking import acquire
+from . import aliases  # noqa: F401
+from .acquisition import acquire
 from .conformal import MaskedCQR, oracle_length
 from .datasets import load_dataset
 from .files import read_table, write_table

@@ -1,38 +1,27 @@
 """The scikit-learn estimator."""
 
 import math
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
 from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
 from . import storage
 from .acquisition import Plan
-from .models import MODELS, Layout, Model, Recipe, recipe_for, start_from_positions
+from .checks import RandomState, Table, check_alpha, draw_seed
+from .models import MODELS, Layout, Model, model_class, start_from_positions
+from .recipe import Recipe, WatchedRecipe
 from .schema import Schema
 from .schema.columns import Labels, Numbers
-from .training import fit_model, seeded
-
-Table: TypeAlias = pd.DataFrame | np.ndarray
-RandomState = int | np.random.RandomState | None
-
-
-def draw_seed(random_state: RandomState) -> int:
-    """A seed from `random_state`; None takes fresh entropy, so that numpy's global state is left alone."""
-    generator = np.random.RandomState() if random_state is None else check_random_state(random_state)
-    return int(generator.randint(2**31 - 1))
-
-
-def check_alpha(alpha: float) -> None:
-    if not (isinstance(alpha, float | np.floating) and 0 < alpha < 1):
-        raise ValueError(f"alpha must lie strictly between 0 and 1, not {alpha!r}.")
+from .training import seeded
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -40,7 +29,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     Arguments:
         model: "row-attention", the best choice for an ordinary table, or one of Lewis et al.'s four: "p-pvae",
-            "te-pvae", "t-pvae" and "rupert".
+            "te-pvae", "t-pvae" and "rupert". Or your own subclass of :class:`~tabvae.models.Model`.
         max_steps: Training steps; by default chosen from the table's shape.
         categorical: Columns to treat as labels whatever they hold.
         image_shape: (height, width), if the columns are an image's pixels row by row.
@@ -62,7 +51,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        model: str = "row-attention",
+        model: str | type[Model] = "row-attention",
         *,
         max_steps: int | None = None,
         categorical: Sequence[Hashable] | None = None,
@@ -84,21 +73,32 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Table, y: None = None) -> Self:
         """Learn from the rows of `X`, which may have gaps of their own; `y` is ignored."""
         frame = self._frame(X, reset=True)
-        overrides = (self.settings or {}) | ({} if self.max_steps is None else {"steps": self.max_steps})
-        recipe = recipe_for(self.model, len(frame), frame.shape[1], self.image_shape is not None, overrides)
+        recipe = self.recipe_for(*frame.shape)
         if self.image_shape is None:
             named = () if self.categorical is None else self.categorical
             schema = Schema.infer(frame, [named] if isinstance(named, str) else list(named))
         else:
             schema = Schema.of_pixels(frame, self.image_shape)
+        schema = schema.by_range() if recipe.scaling == "range" else schema
         x, present = (tensor.to(self._device()) for tensor in schema.encode(frame))
+        watched = WatchedRecipe(recipe)
         with seeded(draw_seed(self.random_state)):
-            model = self._build(self.model, schema, recipe)
+            model = self._build(model_class(self.model), schema, watched)
             if self.image_shape is not None:
                 start_from_positions(model, self.image_shape)
-            self.curve_ = fit_model(model.to(x.device), x, present, self.verbose)
-        self.schema_, self.model_ = schema, model
+            self.curve_ = model.to(x.device).fit(x, present, self.verbose)
+        model.recipe = recipe
+        self.schema_, self.model_ = schema, model.eval()
+        if unused := [name for name in self.settings or {} if name not in watched.read | {"scaling"}]:
+            warnings.warn(
+                f"{type(model).__name__} does not use the settings {unused}, so they had no effect.", stacklevel=2
+            )
         return self
+
+    def recipe_for(self, rows: int, columns: int) -> Recipe:
+        """The settings with which `fit` would train on a table of this shape."""
+        overrides = (self.settings or {}) | ({} if self.max_steps is None else {"steps": self.max_steps})
+        return model_class(self.model).recipe_for(rows, columns, self.image_shape is not None, overrides)
 
     def transform(self, X: Table) -> Table:
         """Fill each gap with its mean, or its most likely label. Index, columns and dtypes come back as given."""
@@ -149,7 +149,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         frame, x, observed = self.encode(X)
         plan = Plan.of(self.schema_, target, costs, **options)
-        rewards = plan.rank(self.model_, x, observed)
+        rewards = plan.answered_by(self, frame).rank(self.model_, x, observed)
         names = [column.name for column in self.schema_.modelled]
         return pd.DataFrame(rewards.double().numpy(), frame.index, names).reindex(columns=frame.columns)
 
@@ -164,35 +164,43 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         storage.write(path, "Imputer", *self._state())
 
     @classmethod
-    def load(cls, path: storage.PathLike, device: str = "auto") -> Self:
-        """Read a file that `save` wrote. No code in it can run."""
+    def load(cls, path: storage.PathLike, device: str = "auto", model: type[Model] | None = None) -> Self:
+        """Read a file that `save` wrote. It holds no code, so a model of your own needs its class, as `model`."""
         with storage.read(path, "Imputer") as (state, tensors):
-            return cls._from_state(state, tensors, device)
+            return cls._from_state(state, tensors, device, model)
 
     def _state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         check_is_fitted(self, "model_")
-        parameters = self.get_params()
+        names = {model: name for name, model in MODELS.items()}
+        kind = names.get(type(self.model_), f"class {type(self.model_).__name__}")
+        parameters = self.get_params(deep=False) | {"model": kind}
         if isinstance(self.random_state, np.random.RandomState):
             parameters["random_state"] = None
-        kind = next(name for name, model in MODELS.items() if type(self.model_) is model)
         state = {"parameters": parameters, "model": kind, "recipe": self.model_.recipe, "schema": self.schema_}
         return state | {"curve": self.curve_}, self.model_.state_dict()
 
     @classmethod
-    def _from_state(cls, state: dict[str, Any], tensors: dict[str, Tensor], device: str) -> Self:
-        self, schema = cls(**state["parameters"] | {"device": device}), state["schema"]
+    def _from_state(
+        cls, state: dict[str, Any], tensors: dict[str, Tensor], device: str, own: type[Model] | None
+    ) -> Self:
+        kind, schema = state["model"], state["schema"]
+        if kind not in MODELS and own is None:
+            raise storage.NeedsCode(f"The file's model is the {kind}, which it cannot hold; pass it as model=.")
+        self = cls(**state["parameters"] | {"device": device, "model": kind if kind in MODELS else own})
         numbers, labels = tuple(Numbers(**c) for c in schema["numbers"]), tuple(Labels(**c) for c in schema["labels"])
         self.schema_, self.curve_ = Schema(schema["names"], numbers, labels), state["curve"]
         self._frame(pd.DataFrame(columns=list(schema["names"])), reset=True)
         with seeded(0):
-            self.model_ = self._build(state["model"], self.schema_, Recipe(**state["recipe"]))
+            self.model_ = self._build(model_class(self.model), self.schema_, Recipe(**state["recipe"]))
+        if kind not in MODELS and self.model_.state_dict().keys() != tensors.keys():
+            raise storage.NeedsCode(f"The file's model is the {kind}, whose layers {type(self.model_).__name__} lacks.")
         self.model_.load_state_dict(tensors)
         self.model_.to(self._device()).eval()
         return self
 
-    def _build(self, model: str, schema: Schema, recipe: Recipe) -> Model:
+    def _build(self, model: type[Model], schema: Schema, recipe: Recipe) -> Model:
         shades = None if self.image_shape is None else schema.numbers[0].encoded_range
-        return MODELS[model](Layout(len(schema.numbers), schema.levels, shades), recipe)
+        return model(Layout(len(schema.numbers), schema.levels, shades), recipe)
 
     def _frame(self, X: Table, reset: bool) -> pd.DataFrame:
         """`X` as a DataFrame. An array's columns are matched by position."""

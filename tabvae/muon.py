@@ -4,7 +4,19 @@ from collections import defaultdict
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+
+class StackedLinear(nn.Module):
+    """Several linear layers of one shape, applied in a single batched product. Muon treats each on its own."""
+
+    def __init__(self, layers: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(layers, inputs, outputs) * gain / inputs**0.5)
+        self.bias = nn.Parameter(torch.zeros(layers, 1, outputs))
+
+    def forward(self, h: Tensor) -> Tensor:
+        return self.bias.baddbmm(h, self.weight)
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:

@@ -12,12 +12,14 @@ from sklearn.exceptions import NotFittedError
 from torch import Tensor
 
 from . import storage
-from .acquisition.plan import Plan, Progress
+from .acquisition import STRATEGIES, Plan, Progress, Reward
+from .checks import RandomState, Table, check_alpha, draw_seed
 from .conformal.cqr import outcomes
 from .conformal.quantiles import ModelQuantiles
 from .conformal.scores import warn_if_too_few, widen
 from .conformal.stopping import Calibration, Paths, calibrate
-from .imputer import Imputer, RandomState, Table, check_alpha, draw_seed
+from .imputer import Imputer
+from .models import Model
 from .training import seeded
 
 
@@ -52,7 +54,7 @@ class Questionnaire:
         costs: Mapping[Any, float] | None = None,
         groups: Mapping[Any, Sequence[Hashable]] | None = None,
         unaskable: Sequence[Hashable] = (),
-        strategy: str = "variance",
+        strategy: str | Reward = "variance",
         random_state: RandomState = 0,
     ) -> None:
         check_alpha(alpha)
@@ -85,23 +87,29 @@ class Questionnaire:
 
     def paths(self, X: Table) -> Paths:
         """The model's own interval after each answer, for a policy that never stops early."""
-        return self._follow(*self._encode(X)[1:], -math.inf, self.seed)[0]
+        return self._follow(X, -math.inf, self.seed)[0]
 
-    def _follow(self, x: Tensor, answerable: Tensor, threshold: float, seed: int) -> tuple[Paths, Progress]:
+    def _follow(self, X: Table, threshold: float, seed: int) -> tuple[Paths, Progress]:
+        frame, x, answerable = self._encode(X)
         state = Progress.start(torch.zeros_like(answerable), torch.ones_like(answerable))
         intervals, choices = [np.zeros((len(x), 2))], []
 
         def look() -> None:
-            intervals[-1][state.active.numpy()] = self.quantiles.interval(x[state.active], state.observed[state.active])
-            state.active &= torch.tensor(np.diff(intervals[-1])[:, 0] > threshold)
+            intervals.append(self._look(x, state, intervals[-1], threshold))
 
         look()
         with seeded(seed):
-            for choice in self.plan.ask(self.imputer.model_, x, state, answerable):
+            for choice in self.plan.answered_by(self.imputer, frame).ask(self.imputer.model_, x, state, answerable):
                 choices.append(choice.numpy())
-                intervals.append(intervals[-1].copy())
                 look()
-        return Paths(np.stack(intervals, 1), np.array(choices, int).reshape(-1, len(x)).T), state
+        return Paths(np.stack(intervals[1:], 1), np.array(choices, int).reshape(-1, len(x)).T), state
+
+    def _look(self, x: Tensor, state: Progress, before: np.ndarray, threshold: float) -> np.ndarray:
+        """The model's own intervals, renewed for the active rows. A row whose interval is narrow enough stops."""
+        intervals = before.copy()
+        intervals[state.active.numpy()] = self.quantiles.interval(x[state.active], state.observed[state.active])
+        state.active = state.active & torch.tensor(np.diff(intervals)[:, 0] > threshold)
+        return intervals
 
     def run(self, X: Table) -> pd.DataFrame:
         """Question every row, taking the answers from `X`, where a gap means "don't know". The target is not needed.
@@ -111,11 +119,10 @@ class Questionnaire:
         wanted width; and whether it is `guaranteed`, which it is not if the row could not answer a question that every
         calibration row could.
         """
-        frame, x, present = self._encode(X)
-        paths, state = self._follow(x, present, self._calibration.threshold, self.seed + 1)
+        paths, state = self._follow(X, self._calibration.threshold, self.seed + 1)
         rows = zip(paths.intervals[:, -1], paths.choices, state.observed, state.untried, strict=True)
         results = [self._result(own, asked[asked >= 0], observed, untried) for own, asked, observed, untried in rows]
-        return pd.DataFrame(map(vars, results), frame.index)
+        return pd.DataFrame(map(vars, results), X.index if isinstance(X, pd.DataFrame) else None)
 
     def start(self) -> "Interview":
         """Begin a live case, to answer one question at a time."""
@@ -125,14 +132,27 @@ class Questionnaire:
         """Write one file with the imputer and the calibration."""
         imputer, tensors = self.imputer._state()
         settings = {"target": self.target, "width": self.width, "alpha": self.alpha} | self.options
+        if callable(strategy := settings["strategy"]):
+            settings["strategy"] = f"function {getattr(strategy, '__name__', type(strategy).__name__)}"
         fitted = {"calibration": self._calibration, "has_gaps": self.has_gaps_.tolist(), "seed": self.seed}
         storage.write(path, "Questionnaire", {"imputer": imputer, "settings": settings} | fitted, tensors)
 
     @classmethod
-    def load(cls, path: storage.PathLike, device: str = "auto") -> Self:
-        """Read a file that `save` wrote. No code in it can run."""
+    def load(
+        cls,
+        path: storage.PathLike,
+        device: str = "auto",
+        model: type[Model] | None = None,
+        strategy: Reward | None = None,
+    ) -> Self:
+        """Read a file that `save` wrote. It holds no code, so pass a `model` or `strategy` of your own again."""
         with storage.read(path, "Questionnaire") as (state, tensors):
-            self = cls(Imputer._from_state(state["imputer"], tensors, device), **state["settings"])
+            settings = state["settings"]
+            if settings["strategy"] not in STRATEGIES:
+                if strategy is None:
+                    raise storage.NeedsCode(f"The file's strategy is the {settings['strategy']}; pass it as strategy=.")
+                settings["strategy"] = strategy
+            self = cls(Imputer._from_state(state["imputer"], tensors, device, model), **settings)
             self.calibration_, self.seed = Calibration(**state["calibration"]), state["seed"]
             self.has_gaps_ = torch.tensor(state["has_gaps"])
             return self
@@ -188,9 +208,11 @@ class Interview:
     """One live case: read `question`, call `answer`, and repeat until `question` is None. `result` is current."""
 
     def __init__(self, form: Questionnaire) -> None:
-        self.form, self.asked, columns = form, np.array([], int), len(form.imputer.schema_.modelled)
-        self.x, self.observed = torch.zeros(1, columns), torch.zeros(1, columns, dtype=torch.bool)
-        self.untried = ~self.observed
+        schema = form.imputer.schema_
+        self.form, self.asked, self.own = form, np.array([], int), np.zeros((1, 2))
+        self.answers: dict[Hashable, Any] = dict.fromkeys(schema.names, np.nan)
+        self.x = torch.zeros(1, len(schema.modelled))
+        self.state = Progress.start(self.x.bool(), ~self.x.bool())
         self._advance()
 
     @property
@@ -200,7 +222,8 @@ class Interview:
 
     @property
     def result(self) -> Result:
-        return self.form._result(self.own, self.asked, self.observed[0], self.untried[0], finished=self.choice < 0)
+        state = self.state
+        return self.form._result(self.own[0], self.asked, state.observed[0], state.untried[0], finished=self.choice < 0)
 
     def answer(self, value: Any) -> None:
         """Answer with a value, a mapping from a group's columns to their values, or None for "don't know"."""
@@ -215,17 +238,18 @@ class Interview:
         if not set(given) <= set(names):
             raise ValueError(f"Answer {self.question!r} with a mapping whose keys are among {names}.")
         encoded = torch.tensor([c.encode(pd.Series([given.get(c.name)], name=c.name))[0] for c in columns]).float()
-        self.x[0, positions] = encoded.nan_to_num()
-        self.observed[0, positions], self.untried[0, positions] = ~encoded.isnan(), False
-        if not encoded.isnan().all():
+        answered = torch.zeros_like(self.state.observed)
+        self.x[0, positions], answered[0, positions] = encoded.nan_to_num(), ~encoded.isnan()
+        self.answers |= given
+        self.form.plan.reveal(self.state, torch.tensor([self.choice]), answered)
+        if answered.any():
             self.asked = np.append(self.asked, self.choice)
         self._advance()
 
     def _advance(self) -> None:
-        form, self.choice = self.form, -1
-        [self.own] = form.quantiles.interval(self.x, self.observed)
-        if self.own[1] - self.own[0] > form._calibration.threshold:
-            spent = form.plan.costs[self.asked].sum()[None]
-            with seeded(form.seed + len(self.asked)):
-                best, choice = form.plan.choices(form.imputer.model_, self.x, self.observed, self.untried, spent).max(1)
-            self.choice = int(choice) if best > -math.inf else -1
+        """The query loop up to its next question, with every question open until the answer is "don't know"."""
+        form = self.form
+        self.own = form._look(self.x, self.state, self.own, form._calibration.threshold)
+        plan = form.plan.answered_by(form.imputer, pd.DataFrame([self.answers]))
+        with seeded(draw_seed(None)):  # a random order was calibrated as one for each row, so each case gets its own
+            self.choice = int(plan.choose(form.imputer.model_, self.x, self.state, self.state.untried))

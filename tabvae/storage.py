@@ -17,7 +17,8 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds settings, and the names of users' own classes. A file of format 1 reads as one that has neither."""
 
 PathLike = str | os.PathLike[str]
 
@@ -32,6 +33,10 @@ TAGGED: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "duration": (datetime.timedelta, str, pd.Timedelta),
     "decimal": (decimal.Decimal, str, decimal.Decimal),
 }
+
+
+class NeedsCode(ValueError):
+    """The file is sound, but was saved with a class or a function of the user's own."""
 
 
 def to_json(value: Any) -> Any:
@@ -73,8 +78,8 @@ def atomic(path: PathLike) -> Iterator[Path]:
 def write(path: PathLike, kind: str, state: dict[str, Any], tensors: dict[str, Tensor]) -> None:
     metadata = {"tabvae": kind, "format": str(FORMAT), "state": json.dumps(to_json(state))}
     with atomic(path) as temporary:
-        contiguous = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-        temporary.write_bytes(safetensors.torch.save(contiguous, metadata))
+        separate = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
+        temporary.write_bytes(safetensors.torch.save(separate, metadata))
 
 
 @contextmanager
@@ -88,9 +93,11 @@ def read(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, 
         raise ValueError(f"{path} is truncated, or is not a tabvae model file ({error}).") from error
     if metadata.get("tabvae") != kind:
         raise ValueError(f"{path} does not hold a tabvae {kind}; it holds {metadata.get('tabvae', 'something else')}.")
-    if metadata.get("format") != str(FORMAT):
+    if metadata.get("format") not in [str(number) for number in range(1, FORMAT + 1)]:
         raise ValueError(f"{path} has format {metadata.get('format')}, newer than this tabvae's {FORMAT}; upgrade.")
     try:
         yield json.loads(metadata["state"], object_hook=from_json), tensors
+    except NeedsCode:
+        raise
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f"{path} is damaged: {error!r}.") from error

@@ -1,22 +1,28 @@
-"""The one training loop, and how the paper's models use it."""
+"""The one training loop."""
 
 import copy
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from contextvars import ContextVar
 
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from .models.base import Model, mean_where
-from .models.recipes import Recipe
-from .models.rows import FOLDS, RowAttention
-from .models.rows.network import FoldedLinear
-from .muon import Muon
+from .muon import Muon, StackedLinear
+from .recipe import Recipe
 
 Curve = list[tuple[int, float]]
+
+WARM_UP, COOL_DOWN = 0.05, 0.7
+"""The shares of the steps over which the learning rate rises at the start, and falls at the end."""
+
+SMALLEST_MUON_SIDE = 16
+
+REHEARSAL: ContextVar[list[float] | None] = ContextVar("rehearsal", default=None)
+"""While this holds a list, each training takes a few steps only, and adds numbers that identify what it did."""
+REHEARSAL_STEPS = 21  # the fewest with a step inside the warm-up
 
 
 @contextmanager
@@ -35,12 +41,12 @@ def hide(present: Tensor, p_max: float, power: float = 1.0) -> Tensor:
 
 def optimisers(module: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
     """AdamW, or Muon for the hidden matrices and AdamW for the rest."""
-    layers = [layer for layer in module.modules() if isinstance(layer, nn.Linear | FoldedLinear)]
-    matrices = {layer.weight: None for layer in layers if recipe.muon and min(layer.weight.shape[-2:]) >= 16}
+    weights = [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear | StackedLinear)]
+    matrices = {weight: None for weight in weights if recipe.muon and min(weight.shape[-2:]) >= SMALLEST_MUON_SIDE}
     rest = [parameter for parameter in module.parameters() if parameter not in matrices]
     rate, decay = recipe.learning_rate, recipe.weight_decay
-    adam = torch.optim.AdamW(rest, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)
-    return [adam, Muon(list(matrices), rate, decay)] if matrices else [adam]
+    adam = [torch.optim.AdamW(rest, rate, betas=(0.9, 0.98), weight_decay=decay, fused=True)] if rest else []
+    return [*adam, Muon(list(matrices), rate, decay)] if matrices else [*adam]
 
 
 @torch.enable_grad()
@@ -50,28 +56,34 @@ def train(
     validate: Callable[[], Tensor],
     recipe: Recipe,
     verbose: bool = False,
-    checks: int = 10,
 ) -> Curve:
-    """Minimise `loss(progress)` for `recipe.steps` steps, and keep the weights with the best of `checks` scores.
+    """Minimise `loss(progress)` for `recipe.steps` steps, and keep the weights with the best validation score.
 
     Returns:
         The learning curve, as (step, validation score) pairs.
     """
+    steps, checks = recipe.steps, recipe.checks
+    if (fingerprint := REHEARSAL.get()) is not None:
+        fingerprint += [steps, checks]
+        steps, checks = min(steps, REHEARSAL_STEPS), 1
     steppers, curve = optimisers(module, recipe), []
     best, best_state = math.inf, module.state_dict()
     module.train()
-    bar = tqdm(range(1, recipe.steps + 1), desc="Training", disable=not verbose)
+    bar = tqdm(range(1, steps + 1), desc="Training", disable=not verbose)
     for step in bar:
-        progress = step / recipe.steps
+        progress = step / steps
         value = loss(progress)
         if not value.isfinite():
             raise FloatingPointError(f"The loss became {value.item()} at step {step}; try a lower learning_rate.")
+        if fingerprint is not None and step % 5 == 1:
+            fingerprint.append(value.item())
         value.backward()
+        rate = recipe.learning_rate * min(progress / WARM_UP, (1.01 - progress) / COOL_DOWN, 1)
         for stepper in steppers:
-            stepper.param_groups[0]["lr"] = recipe.learning_rate * min(progress / 0.05, (1.01 - progress) / 0.7, 1)
+            stepper.param_groups[0]["lr"] = rate
             stepper.step()
             stepper.zero_grad()
-        if (recipe.steps - step) % math.ceil(recipe.steps / checks) == 0:
+        if (steps - step) % math.ceil(steps / checks) == 0:
             module.eval()
             with torch.no_grad():
                 score = float(validate())
@@ -91,59 +103,3 @@ def validation_rows(rows: Tensor, columns: int) -> Tensor:
     """`rows`, repeated or cut to a number that gives a steady score quickly."""
     wanted = min(max(200_000 // columns, 64), 768, 32 * len(rows))
     return rows.repeat(math.ceil(wanted / len(rows)))[:wanted]
-
-
-def fit_model(model: Model, x: Tensor, present: Tensor, verbose: bool = False) -> Curve:
-    """Train on random patterns of hidden cells, and validate by squared error on a tenth of the rows, 1,000 at most."""
-    if isinstance(model, RowAttention):
-        return fit_row_attention(model, x, present, verbose)
-    recipe, order = model.recipe, torch.randperm(len(x), device=x.device)
-    held = min(math.ceil(len(x) / 10), 1000)
-    check, rest = validation_rows(order[:held], x.shape[1]), order[held:]
-    shown = hide(present[check], recipe.p_max)
-    hidden = present[check] & ~shown
-
-    def loss(progress: float) -> Tensor:
-        rows = rest[torch.randint(len(rest), (recipe.batch,))]
-        return model.loss(x[rows], present[rows], hide(present[rows], recipe.p_max), progress)
-
-    def validate() -> Tensor:
-        return mean_where(model.in_chunks(lambda x, seen: model(x, seen).squared_error(x), x[check], shown), hidden)
-
-    return train(model, loss, validate, recipe, verbose)
-
-
-def fit_row_attention(model: RowAttention, x: Tensor, present: Tensor, verbose: bool) -> Curve:
-    """Train the network, then the attention and the gate. Every row validates, through its held-out prediction."""
-    recipe, network, order = model.recipe, model.network, torch.randperm(len(x), device=x.device)
-    x, present, place = x[order], present[order], torch.arange(len(x), device=x.device)
-    check, pools = validation_rows(place, x.shape[1]), [place[place % FOLDS != fold] for fold in range(FOLDS)]
-    shown = hide(present[check], 0.5)
-    hidden = present[check] & ~shown
-
-    def network_loss(progress: float) -> Tensor:
-        rows = torch.cat([pool[torch.randint(len(pool), (recipe.batch,))] for pool in pools])
-        observed = hide(present[rows], recipe.p_max, power=2)
-        outputs = network(x[rows].unflatten(0, (FOLDS, -1)), observed.unflatten(0, (FOLDS, -1)))
-        return model.cost(network.cells(outputs.flatten(0, 1)), x[rows], present[rows] & ~observed)
-
-    def gate_loss(progress: float) -> Tensor:
-        rows = torch.randint(len(x), (48,), device=x.device)
-        observed = hide(present[rows], recipe.p_max, power=2)
-        cost = model.cost(model(x[rows], observed, rows), x[rows], present[rows] & ~observed)
-        return cost - model.log_prior() / present.sum()
-
-    def network_error() -> Tensor:
-        return mean_where(network.predict(x[check], shown, check % FOLDS).squared_error(x[check]), hidden)
-
-    def gate_error() -> Tensor:
-        errors = model.in_chunks(lambda x, seen, own: model(x, seen, own).squared_error(x), x[check], shown, check)
-        return mean_where(errors, hidden)
-
-    network.prepare(x, present, hide(present, 0.5), place % FOLDS)
-    curve = train(network, network_loss, network_error, recipe, verbose)
-    model.store(x, present)
-    second = replace(recipe, steps=min(recipe.steps, 150), learning_rate=0.06, weight_decay=0.0, muon=False)
-    [(steps, score)] = train(model.voting(), gate_loss, gate_error, second, verbose, checks=1)
-    model.calibrate(x[check], shown, hidden, check)
-    return [*curve, (recipe.steps + steps, score)]

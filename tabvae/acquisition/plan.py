@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import torch
 from torch import Tensor
 
-from ..models import PVAE, Model
+from ..models import Model
 from ..schema import Schema
+from .own import OwnReward, Reward
 from .rewards import eddi_reward, variance_reward
 
 EDDI: dict[str, Callable[..., Tensor]] = {"eddi": eddi_reward, "eddi-means": partial(eddi_reward, means=True)}
-STRATEGIES = ("variance", *EDDI, "static", "random")
+REWARDS: dict[str, Callable[..., Tensor]] = {"variance": variance_reward, **EDDI, "static": variance_reward}
+STRATEGIES = (*REWARDS, "random")
 DRAWS = 10
 
 
@@ -22,17 +25,24 @@ def as_list(names: Hashable | Sequence[Hashable]) -> list[Hashable]:
     return list(names) if isinstance(names, list) else [names]
 
 
+def check_strategy(strategy: str | Reward) -> None:
+    if not callable(strategy) and strategy not in STRATEGIES:
+        raise ValueError(f"Unknown strategy {strategy!r}; choose from {', '.join(STRATEGIES)}, or pass a function.")
+
+
 @dataclass
 class Progress:
-    """Which cells are `observed`, which are `untried`, and which rows are `active`. A caller may stop a row."""
+    """Which cells are `observed`, which `untried`, what each row has `spent`, and which rows are still `active`."""
 
     observed: Tensor
     untried: Tensor
+    spent: Tensor
     active: Tensor
 
     @staticmethod
     def start(observed: Tensor, untried: Tensor) -> "Progress":
-        return Progress(observed, untried, torch.ones(len(observed), dtype=torch.bool))
+        rows = len(observed)
+        return Progress(observed, untried, torch.zeros(rows, dtype=torch.float64), torch.ones(rows, dtype=torch.bool))
 
 
 @dataclass(frozen=True)
@@ -43,7 +53,7 @@ class Plan:
     names: list[Hashable]
     questions: Tensor
     costs: Tensor
-    strategy: str
+    strategy: str | OwnReward
     draws: int
     budget: float
 
@@ -52,14 +62,13 @@ class Plan:
         schema: Schema,
         target: Hashable | Sequence[Hashable],
         costs: Mapping[Any, float] | None = None,
-        strategy: str = "variance",
+        strategy: str | Reward = "variance",
         groups: Mapping[Any, Sequence[Hashable]] | None = None,
         unaskable: Sequence[Hashable] = (),
         draws: int = DRAWS,
         budget: float | None = None,
     ) -> "Plan":
-        if strategy not in STRATEGIES:
-            raise ValueError(f"Unknown strategy {strategy!r}; choose from {', '.join(STRATEGIES)}.")
+        check_strategy(strategy)
         if draws < 1 or (budget is not None and not budget >= 0):
             raise ValueError(f"draws must be at least 1 and budget at least 0, not {draws} and {budget}.")
         targets = schema.positions(as_list(target), "target")
@@ -85,7 +94,14 @@ class Plan:
             question[columns] = True
         price = torch.tensor(list(prices.values()), dtype=torch.float64)
         limit = math.inf if budget is None else budget
-        return Plan(torch.tensor(targets), list(members), questions, price, strategy, draws, limit)
+        chosen = OwnReward(strategy, schema, target) if callable(strategy) else strategy
+        return Plan(torch.tensor(targets), list(members), questions, price, chosen, draws, limit)
+
+    def answered_by(self, imputer: Any, answers: pd.DataFrame) -> "Plan":
+        """This plan for these rows. A user's function reads the imputer and the table, where ours read tensors."""
+        if isinstance(self.strategy, str):
+            return self
+        return replace(self, strategy=replace(self.strategy, imputer=imputer, answers=answers))
 
     def open_questions(self, answerable: Tensor) -> Tensor:
         return answerable.float() @ self.questions.T.float() > 0
@@ -95,27 +111,35 @@ class Plan:
 
     def rewards(self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor) -> Tensor:
         """Reward per cost, (rows, questions); minus infinity for a question that has no `answerable` cell."""
-        if self.strategy in EDDI and not isinstance(model, PVAE):
-            raise ValueError(f"EDDI needs a latent variable, and {type(model).__name__} has none; use 'variance'.")
+        askable = self.open_questions(answerable)
         if self.strategy == "random":
-            return torch.rand(len(x), len(self.names)).masked_fill(~self.open_questions(answerable), -math.inf)
-        reward = EDDI.get(self.strategy, variance_reward)
+            return torch.rand(askable.shape).where(askable, -math.inf)
+        if isinstance(self.strategy, OwnReward):
+            scores = self.strategy(observed, answerable, self.questions)
+        elif self.strategy == "static":
+            nothing = torch.zeros_like(observed[:1])
+            scores = self.model_rewards(self.strategy, model, x[:1], nothing, self.open_questions(~nothing))
+        else:
+            scores = self.model_rewards(self.strategy, model, x, observed, askable)
+        scores = scores.where(askable, -math.inf)
+        # An estimated reward can be negative, and dividing that by a higher cost would raise it.
+        return torch.where(scores > 0, scores / self.costs, scores * self.costs)
+
+    def model_rewards(self, strategy: str, model: Model, x: Tensor, observed: Tensor, askable: Tensor) -> Tensor:
+        """One of the `REWARDS`, for the `askable` pairs of row and question alone."""
+        if strategy in EDDI and not model.has_latent:
+            raise ValueError(f"EDDI needs a latent variable, and {type(model).__name__} has none; use 'variance'.")
         questions, targets = self.questions.to(model.device), self.targets.to(model.device)
 
         def score(x: Tensor, observed: Tensor, askable: Tensor) -> Tensor:
-            scores = x.new_full(askable.shape, -math.inf)
+            scores = x.new_zeros(askable.shape)
             if len(pairs := askable.nonzero()):
-                scores[askable] = reward(model, x, observed, questions, pairs, targets, self.draws)
+                scores[askable] = REWARDS[strategy](model, x, observed, questions, pairs, targets, self.draws)
             return scores
 
-        if self.strategy == "static":
-            nothing = torch.zeros_like(observed[:1])
-            scores = model.in_chunks(score, x[:1], nothing, self.open_questions(~nothing))
-            scores = scores.where(self.open_questions(answerable), -math.inf)
-        else:
-            scores = model.in_chunks(score, x, observed, self.open_questions(answerable))
-        # An estimated reward can be negative, and dividing that by a higher cost would raise it.
-        return torch.where(scores > 0, scores / self.costs, scores * self.costs)
+        if not observed.any() and (askable == askable[0]).all():  # at the start, one row stands for all
+            return model.in_chunks(score, x[:1], observed[:1], askable[:1]).expand(askable.shape)
+        return model.in_chunks(score, x, observed, askable)
 
     def rank(self, model: Model, x: Tensor, observed: Tensor) -> Tensor:
         """Each cell's share in `rewards`, (rows, columns), with NaN for what is observed or cannot be asked."""
@@ -123,24 +147,30 @@ class Plan:
         rewards = self.rewards(model, x, observed, ~observed)[:, self.questions.byte().argmax(0)]
         return rewards.where(~observed & self.questions.any(0), math.nan)
 
-    def choices(self, model: Model, x: Tensor, observed: Tensor, untried: Tensor, spent: Tensor) -> Tensor:
-        """`rewards` of the questions that each row has not tried and can afford."""
-        affordable = spent[:, None] + self.costs <= self.budget + 1e-9
-        return self.rewards(model, x, observed, untried & self.columns_of(affordable))
+    def choose(self, model: Model, x: Tensor, state: Progress, answerable: Tensor) -> Tensor:
+        """Each active row's best question among those that it has not tried, can afford and can answer.
+
+        A better question that has no `answerable` cell counts as tried, at no cost. A row with none left has choice
+        -1, and is active no more.
+        """
+        affordable = self.columns_of(state.spent[:, None] + self.costs <= self.budget + 1e-9)
+        rewards = self.rewards(model, x, state.observed, state.untried & affordable & state.active[:, None])
+        best, choice = rewards.where(self.open_questions(answerable), -math.inf).max(1)
+        state.active = best > -math.inf
+        state.untried = state.untried & ~self.columns_of(rewards > best[:, None])
+        return choice.where(state.active, -1)
+
+    def reveal(self, state: Progress, choice: Tensor, answerable: Tensor) -> None:
+        """Observe the `answerable` cells of each row's chosen question, which is paid for if there are any."""
+        asked = self.questions[choice] & (choice >= 0)[:, None]
+        state.untried = state.untried & ~asked
+        state.observed = state.observed | (asked & answerable)
+        state.spent = state.spent + self.costs[choice] * (asked & answerable).any(1)
 
     def ask(self, model: Model, x: Tensor, state: Progress, answerable: Tensor) -> Iterator[Tensor]:
-        """Give each active row its best answer, until none is left. Each step updates `state` and yields the choices.
-
-        A better question that has no `answerable` cell counts as tried, at no cost. A row that is done has choice -1.
-        """
-        spent, can_answer = torch.zeros(len(x), dtype=torch.float64), self.open_questions(answerable)
+        """The query loop. Each step updates `state` and yields the choices; the caller may then stop rows."""
         while state.active.any():
-            rewards = self.choices(model, x, state.observed, state.untried & state.active[:, None], spent)
-            best, choice = rewards.where(can_answer, -math.inf).max(1)
-            state.active = best > -math.inf
-            asked = self.questions[choice] & state.active[:, None]
-            state.untried = state.untried & ~asked & ~self.columns_of(rewards > best[:, None])
-            state.observed = state.observed | (asked & answerable)
-            spent += self.costs[choice] * state.active
+            choice = self.choose(model, x, state, answerable)
+            self.reveal(state, choice, answerable)
             if state.active.any():
-                yield choice.where(state.active, -1)
+                yield choice

@@ -7,9 +7,10 @@ depend on nothing but its observed cells.
 
 import torch
 from torch import Tensor
-from torch.distributions import Normal, kl_divergence
+from torch.distributions import Normal
 
 from ..models import PVAE, Model
+from ..models.pvae import divergence
 
 
 def stratified_levels(variables: int, draws: int) -> Tensor:
@@ -70,8 +71,8 @@ def eddi_reward(
 
     def gain(row: Tensor, question: Tensor, draw: Tensor) -> Tensor:
         asked, copy = questions[question] & ~observed[row], draw * len(x) + row
-        about_all = divergence(model.encode(drawn[copy], observed[row] | asked), q, row)
-        return about_all - divergence(model.encode(drawn[copy], with_targets[row] | asked), q_targets, copy)
+        about_all = divergence(model.encode(drawn[copy], observed[row] | asked), of_rows(q, row))
+        return about_all - divergence(model.encode(drawn[copy], with_targets[row] | asked), of_rows(q_targets, copy))
 
     draw = torch.arange(draws, device=x.device).repeat_interleave(len(pairs))
     return model.in_chunks(gain, *pairs.repeat(draws, 1).unbind(1), draw).view(draws, -1).mean(0)
@@ -98,5 +99,5 @@ def simulate(model: PVAE, x: Tensor, observed: Tensor, targets: Tensor, draws: i
     return x
 
 
-def divergence(after: Normal, before: Normal, row: Tensor) -> Tensor:
-    return kl_divergence(after, Normal(before.loc[row], before.scale[row], validate_args=False)).flatten(1).sum(1)
+def of_rows(q: Normal, rows: Tensor) -> Normal:
+    return Normal(q.loc[rows], q.scale[rows], validate_args=False)

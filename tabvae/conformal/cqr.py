@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from ..imputer import Imputer, RandomState, Table, check_alpha, draw_seed
+from ..checks import RandomState, Table, check_alpha, draw_seed
+from ..imputer import Imputer
 from ..schema.columns import as_numbers
 from .masking import masked_intervals
 from .quantiles import ImputeThenRegress, ModelQuantiles

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import norm
 
-from ..imputer import check_alpha
+from ..checks import check_alpha
 
 BETA = (1, 2, -1, 3, -0.5, -1, 0.3, 1.7, 0.4, -0.3)
 

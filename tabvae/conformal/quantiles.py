@@ -15,7 +15,8 @@ from sklearn.impute import IterativeImputer
 from sklearn.linear_model import BayesianRidge
 from sklearn.utils.validation import check_is_fitted
 
-from ..imputer import Imputer, Table
+from ..checks import Table
+from ..imputer import Imputer
 from ..schema.columns import Labels, Numbers, as_numbers
 from ..schema.guess import guess_column
 from ..schema.table import check_columns, check_shape

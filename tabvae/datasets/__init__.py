@@ -26,6 +26,11 @@ class Dataset:
     citation: str
     groups: dict[str, list[str]] = field(default_factory=dict)
 
+    @property
+    def target(self) -> str | list[str]:
+        """The target's name, or the list if there are several."""
+        return self.targets[0] if len(self.targets) == 1 else self.targets
+
 
 def packaged(name: str) -> pd.DataFrame:
     with (files(__name__) / f"{name}.csv").open() as file:

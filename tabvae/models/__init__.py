@@ -1,16 +1,18 @@
 """Models that answer one question: given these observed cells, what is the distribution of every cell?"""
 
-from collections.abc import Callable
+from typing import Any
 
+from ..recipe import Recipe
 from .base import Model
 from .cells import Cells, Layout
 from .pixels import start_from_positions
-from .pvae import PVAE, PointNetPVAE, TransformerEncoderPVAE, TransformerPVAE
-from .recipes import Recipe, recipe_for
+from .pvae import PVAE
 from .rows import RowAttention
 from .rupert import Rupert
+from .tokens import Readout
+from .vaes import PointNetPVAE, TransformerEncoderPVAE, TransformerPVAE
 
-MODELS: dict[str, Callable[[Layout, Recipe], Model]] = {
+MODELS: dict[str, type[Model]] = {
     "p-pvae": PointNetPVAE,
     "te-pvae": TransformerEncoderPVAE,
     "t-pvae": TransformerPVAE,
@@ -18,4 +20,30 @@ MODELS: dict[str, Callable[[Layout, Recipe], Model]] = {
     "row-attention": RowAttention,
 }
 
-__all__ = ["MODELS", "PVAE", "Cells", "Layout", "Model", "Recipe", "RowAttention", "recipe_for", "start_from_positions"]
+
+def model_class(model: str | type[Model]) -> type[Model]:
+    if isinstance(model, type) and issubclass(model, Model):
+        return model
+    if not isinstance(model, str) or model not in MODELS:
+        raise ValueError(f"Unknown model {model!r}; choose from {', '.join(MODELS)}, or pass a subclass of Model.")
+    return MODELS[model]
+
+
+def recipe_for(model: str | type[Model], rows: int, columns: int, image: bool, overrides: dict[str, Any]) -> Recipe:
+    """The model's default recipe for a table of this shape, with `overrides` applied."""
+    return model_class(model).recipe_for(rows, columns, image, overrides)
+
+
+__all__ = [
+    "MODELS",
+    "PVAE",
+    "Cells",
+    "Layout",
+    "Model",
+    "Readout",
+    "Recipe",
+    "RowAttention",
+    "model_class",
+    "recipe_for",
+    "start_from_positions",
+]

@@ -1,34 +1,101 @@
 """What all models share."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from itertools import chain
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
+from ..recipe import Recipe
+from ..training import Curve, hide, train, validation_rows
 from .cells import Cells, Layout
-from .recipes import Recipe
+
+Settings = dict[str, Any]
 
 WORKING_FLOATS = 2**21
 """The size of the largest tensor in one chunk of rows. Small chunks stay in the CPU's cache, so they are faster too."""
+
+MOST_VALIDATION_ROWS = 1000
 
 
 class Model(nn.Module):
     """Given some observed cells, the distribution of every cell.
 
-    `x` is (rows, columns) as `Layout` describes, and `observed` is a boolean tensor of the same shape. No output
-    depends on the value in an unobserved cell, or on the other rows of the batch.
+    A subclass needs only `__init__(layout, recipe)` and `forward`; :class:`~tabvae.Imputer` then fits it, samples from
+    it, and chooses questions with it. `layout` is a :class:`Layout` and `recipe` a :class:`Recipe`.
     """
+
+    presets: ClassVar[dict[tuple[str, str], Settings]] = {}
+    """The defaults that come with a choice, such as `("sizes", "authors")`."""
+
+    has_latent: ClassVar[bool] = False
+    """Whether there is an encoder for EDDI to read."""
 
     def __init__(self, layout: Layout, recipe: Recipe) -> None:
         super().__init__()
         self.layout, self.recipe = layout, recipe
 
     def forward(self, x: Tensor, observed: Tensor) -> Cells:
-        raise NotImplementedError
+        """The distribution of every cell. A row's result must not depend on the other rows of the batch.
+
+        Arguments:
+            x: (rows, columns): the scaled numbers, then the labels' codes. An unobserved cell holds 0.
+            observed: Booleans of the same shape.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define forward(x, observed).")
+
+    def __call__(self, x: Tensor, observed: Tensor, *others: Any) -> Cells:
+        """`forward`, with the unobserved values wiped, so that no model can read the answer that it is scored on."""
+        cells = super().__call__(x.where(observed, 0), observed, *others)
+        if not isinstance(cells, Cells):
+            raise TypeError(f"{type(self).__name__}.forward must return Cells, not {type(cells).__name__}.")
+        return cells
+
+    @classmethod
+    def defaults(cls, rows: int, columns: int, image: bool) -> Settings:
+        """The settings in which this model differs from a plain :class:`Recipe`, for a table of this shape."""
+        return {"steps": min(max(2 * rows, 800), 4000)}
+
+    @classmethod
+    def recipe_for(cls, rows: int, columns: int, image: bool, overrides: Mapping[str, Any]) -> Recipe:
+        """The `defaults`, then the `presets` that `overrides` choose, then `overrides` themselves."""
+        names = [field.name for field in fields(Recipe)]
+        if unknown := [name for name in overrides if name not in names]:
+            raise ValueError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(names)}.")
+        settings = cls.defaults(rows, columns, image)
+        for (name, value), preset in cls.presets.items():
+            if overrides.get(name) == value:
+                settings = settings | preset
+        recipe = Recipe(**settings | dict(overrides))
+        return replace(recipe, stored_rows=min(recipe.stored_rows, rows))
+
+    def fit(self, x: Tensor, present: Tensor, verbose: bool = False) -> Curve:
+        """Train on random patterns of hidden cells. A tenth of the rows, `held_out`, validate by squared error."""
+        recipe = self.recipe
+        # Models as published are compared by their validation errors, so one seed gives them all the same rows.
+        generator = torch.Generator(x.device).manual_seed(torch.initial_seed()) if recipe.as_published else None
+        order = torch.randperm(len(x), generator=generator, device=x.device)
+        self.held_out, rest = order.tensor_split([min(math.ceil(len(x) / 10), MOST_VALIDATION_ROWS)])
+        check = validation_rows(self.held_out, x.shape[1])
+        shown = hide(present[check], recipe.p_max)
+
+        def loss(progress: float) -> Tensor:
+            rows = rest[torch.randint(len(rest), (recipe.batch,))]
+            return self.loss(x[rows], present[rows], hide(present[rows], recipe.p_max), progress)
+
+        def validate() -> Tensor:
+            errors = self.in_chunks(lambda x, seen: self(x, seen).squared_error(x), x[check], shown)
+            return mean_where(errors, present[check] & ~shown)
+
+        learns = any(parameter.requires_grad for parameter in self.parameters())
+        return train(self, loss, validate, recipe, verbose) if learns else []
 
     def loss(self, x: Tensor, present: Tensor, observed: Tensor, progress: float = 1.0) -> Tensor:
         """The loss when the model sees only the `observed` ones of the `present` cells, `progress` into training."""
-        raise NotImplementedError
+        return self.cost(self(x, observed), x, present & ~observed)
 
     def cost(self, cells: Cells, x: Tensor, hidden: Tensor) -> Tensor:
         """The negative log-likelihood of the hidden cells, plus the recipe's weight times their squared error."""
@@ -57,7 +124,7 @@ class Model(nn.Module):
     @property
     def floats_per_row(self) -> int:
         """Roughly the size of the largest tensor that one row needs."""
-        return self.layout.columns * max(2 * self.recipe.width, self.layout.most_levels)
+        return self.layout.columns * max(64, self.layout.most_levels)
 
     @property
     def chunk_rows(self) -> int:
@@ -65,7 +132,7 @@ class Model(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters()).device
+        return next(chain(self.parameters(), self.buffers()), torch.empty(0)).device
 
     @torch.no_grad()
     def in_chunks(self, function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:

@@ -52,8 +52,9 @@ class Cells:
     log_probs: Tensor
 
     @staticmethod
-    def gaussian(loc: Tensor, scale: Tensor, logits: Tensor) -> "Cells":
-        """One Gaussian for each number; `loc` and `scale` are (rows, numbers)."""
+    def gaussian(loc: Tensor, scale: Tensor, logits: Tensor | None = None) -> "Cells":
+        """One Gaussian for each number; `loc` and `scale` are (rows, numbers). A table with labels needs `logits`."""
+        logits = loc.new_zeros(len(loc), 0, 1) if logits is None else logits
         return Cells(loc[..., None], scale[..., None], torch.zeros_like(loc)[..., None], logits.log_softmax(-1))
 
     def __getitem__(self, rows: Tensor) -> "Cells":

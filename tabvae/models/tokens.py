@@ -10,6 +10,8 @@ from .cells import IMPOSSIBLE, Cells, Layout
 
 SMALLEST_SCALE = 0.02
 
+Form = Literal["x,e,m", "x,e,b", "x,xe,b"]
+
 
 class Tokens(nn.Module):
     """One token for each cell, taken to the model's width by a shared linear layer.
@@ -22,7 +24,8 @@ class Tokens(nn.Module):
     levels: Tensor
     first_label: Tensor
 
-    def __init__(self, layout: Layout, size: int, width: int, form: Literal["x,e,m", "x,e,b", "x,xe,b"]) -> None:
+    def __init__(self, layout: Layout, size: int, width: int, form: Form, spread: float = 1.0) -> None:
+        """`spread` is the typical deviation of the values."""
         super().__init__()
         self.form = form
         levels = torch.tensor((0,) * layout.numbers + layout.levels)
@@ -33,7 +36,7 @@ class Tokens(nn.Module):
         self.b = None if form == "x,e,m" else nn.Parameter(torch.zeros(layout.columns))
         self.labels = nn.Parameter(torch.randn(int(many.sum()), size)) if many.any() else None
         self.linear = nn.Linear(size + 2, width)
-        nn.init.normal_(self.linear.weight[:, 0], std=0.5)  # or the one value drowns among the embedding's entries
+        nn.init.normal_(self.linear.weight[:, 0], std=0.5 / spread)  # or the value drowns among the embedding's entries
 
     def forward(self, x: Tensor, observed: Tensor, columns: Tensor) -> Tensor:
         """The tokens of cells `x`, which stand in `columns`; the result has one more axis, of the model's width."""
@@ -82,15 +85,20 @@ class Readout(nn.Module):
     """A Gaussian for each number and a softmax for each label, from (rows, columns, width) or (rows, width).
 
     With `detach_scale` the layer that predicts the deviations learns alone, and sends no gradient into the model.
+    With `shared`, one linear map reads every column's token.
     """
 
     padding: Tensor
 
-    def __init__(self, layout: Layout, width: int, detach_scale: bool) -> None:
+    def __init__(self, layout: Layout, width: int, detach_scale: bool = False, shared: bool = False) -> None:
         super().__init__()
         self.numbers, self.shades, self.detach_scale = layout.numbers, layout.shades, detach_scale
-        self.loc, self.scale = ColumnLinear(width, layout.numbers, 1), ColumnLinear(width, layout.numbers, 1)
-        self.logits = ColumnLinear(width, len(layout.levels), layout.most_levels)
+
+        def linear(columns: int, outputs: int) -> nn.Module:
+            return nn.Linear(width, outputs) if shared else ColumnLinear(width, columns, outputs)
+
+        self.loc, self.scale = linear(layout.numbers, 1), linear(layout.numbers, 1)
+        self.logits = linear(len(layout.levels), layout.most_levels)
         self.register_buffer("padding", layout.padding(), persistent=False)
 
     def forward(self, h: Tensor) -> Cells:

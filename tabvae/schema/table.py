@@ -1,7 +1,7 @@
 """A whole table's columns, as they were understood at fit."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -64,6 +64,11 @@ class Schema:
         numbers = tuple(Numbers(name, "number", centre, scale or 1.0, low, high, 0.0) for name in frame.columns)
         return Schema(tuple(frame.columns), numbers, ())
 
+    def by_range(self) -> "Schema":
+        """The same columns, with each number scaled to run from 0 to 1."""
+        numbers = (replace(column, centre=column.low, scale=column.high - column.low or 1.0) for column in self.numbers)
+        return replace(self, numbers=tuple(numbers))
+
     @property
     def modelled(self) -> tuple[Numbers | Labels, ...]:
         return self.numbers + self.labels
@@ -100,6 +105,12 @@ class Schema:
             if missing.any():
                 columns[column.name] = put(values, missing, column.decode(encoded[missing], values))
         return pd.concat(columns.values(), axis=1, ignore_index=True).set_axis(frame.columns, axis=1)
+
+    def only(self, frame: pd.DataFrame, observed: Tensor) -> pd.DataFrame:
+        """A copy of `frame` with a gap in every cell but the `observed` ones."""
+        kept = np.zeros(frame.shape, bool)
+        kept[:, frame.columns.get_indexer([column.name for column in self.modelled])] = observed.numpy()
+        return frame.where(kept)
 
     def bounds(self, frame: pd.DataFrame, z: Tensor) -> pd.DataFrame:
         """The number columns of `frame` as floats, with the values of `z`, unrounded, in their gaps."""

@@ -1,31 +1,54 @@
 """Row attention: a vote among similar training rows, joined with a network."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, softplus
 
-from ..base import Model
+from ...recipe import Recipe
+from ...training import Curve, hide, train, validation_rows
+from ..base import Model, Settings, mean_where
 from ..cells import IMPOSSIBLE, Cells, Layout
-from ..recipes import Recipe
 from .neighbours import BINS, Neighbours
 from .network import FOLDS, FoldedNetwork
 
 MOST_COLUMNS = 300
 MOST_INPUTS = 1000
+STORED_CELLS = 40_000
+"""The vote's cost grows with the stored rows times the columns, so a wide table stores fewer rows."""
+
+VOTING = Recipe(steps=150, batch=48, learning_rate=0.06, weight_decay=0.0, checks=1)
+"""How the attention and the gate are trained, once the network is."""
+PRIOR_WEIGHT = 8
+"""How firmly the many fine parameters of the attention and the gate are held near zero."""
+
+SHARPEST = 0.005
+"""Added to every deviation, in standard units, so that copying a value cannot earn an infinite likelihood."""
+TAIL = 4
+"""A vote's surprise is measured with heavy tails: in units of sqrt(TAIL) deviations, it grows only logarithmically."""
+
+
+class Mixing(NamedTuple):
+    """What the gate decides for each cell, each (rows, columns, 1)."""
+
+    log_odds: Tensor  # of the rows against the network
+    scepticism: Tensor  # how far to discount the votes that the network finds unlikely
+    blur: Tensor  # the deviation around each vote, as a multiple of the network's
+    spread: Tensor  # the multiple by which the network's own deviation is corrected
 
 
 class Gate(nn.Module):
-    """Four settings for each cell, from how sure the network and the rows are and how far they agree."""
+    """Each cell's `Mixing`, from how sure the network and the rows are and how far they agree."""
 
     def __init__(self, columns: int) -> None:
         super().__init__()
         self.first, self.last = nn.Linear(7, 16), nn.Parameter(torch.zeros(16, 4))
         self.by_column = nn.Parameter(torch.zeros(columns, 4))
 
-    def forward(self, network: Cells, rows: Cells, norm: Tensor, top_logit: Tensor, observed: Tensor) -> Tensor:
-        with torch.no_grad():
+    def forward(self, network: Cells, rows: Cells, norm: Tensor, top_logit: Tensor, observed: Tensor) -> Mixing:
+        with torch.no_grad():  # the shifts and divisors bring each piece of evidence near to the range -1 to 1
             doubts = [(cells.variance + 1e-3).log() / 3 for cells in (network, rows)]
             labels = (network.log_probs.exp() - rows.log_probs.exp()).abs().sum(-1)
             disagreement = torch.cat([(network.mean - rows.mean).abs() / network.scale[..., 0], labels], 1).log1p()
@@ -34,7 +57,9 @@ class Gate(nn.Module):
             known = observed.float().mean(1, keepdim=True).expand_as(crowd)
             is_label = torch.cat([torch.zeros_like(network.mean), torch.ones_like(labels)], 1)
             evidence = torch.stack([*doubts, disagreement, crowd, nearest, known, is_label], -1)
-        return (self.first(evidence).tanh() @ self.last + self.by_column) / 2
+        odds, scepticism, blur, spread = ((self.first(evidence).tanh() @ self.last + self.by_column) / 2).split(1, -1)
+        # An untrained gate puts out zeros. These make that even odds, a scepticism of 0.13 and a blur of 0.37.
+        return Mixing(2 * odds, softplus(2 * scepticism - 2), (blur - 1).exp(), spread.exp())
 
 
 class RowAttention(Model):
@@ -64,33 +89,86 @@ class RowAttention(Model):
         return replace(cells, scale=cells.scale * self.stretch)
 
     def experts(self, x: Tensor, observed: Tensor, own: Tensor | None = None) -> tuple[Cells, Cells, Tensor]:
-        """The network's distribution, the rows', and the log of their shares."""
-        numbers = self.layout.numbers
+        """The network's distribution, the rows', and the log of their shares, (rows, columns, 2)."""
         with torch.no_grad():
             network = self.network.predict(x, observed, None if own is None else own % FOLDS)
-        mass, loc, norm, top_logit = self.neighbours.vote(x, observed, own)
-        votes = mass[:, numbers:, : self.layout.most_levels].log().masked_fill(self.network.padding, IMPOSSIBLE)
-        rows = Cells(loc, torch.zeros_like(loc), mass[:, :numbers, :BINS].log(), votes)
-        share, tilt, blur, spread = self.gate(network, rows, norm, top_logit, observed).split(1, -1)
+        mass, values, norm, top_logit = self.neighbours.vote(x, observed, own)
+        votes = self.as_cells(mass, values)
+        mixing = self.gate(network, votes, norm, top_logit, observed)
+        corrected = replace(network, scale=network.scale * mixing.spread[:, : self.layout.numbers] + SHARPEST)
+        log_shares = logsigmoid(torch.cat([-mixing.log_odds, mixing.log_odds], -1))
+        return corrected, self.soften(votes, network, mixing), log_shares
 
-        tilt = softplus(2 * tilt - 2)  # how far to discount the votes that the network finds unlikely
-        surprise = 2 * (((loc - network.loc) / network.scale) ** 2 / 4).log1p()
-        rows = Cells(
-            loc,
-            (network.scale * (blur[:, :numbers] - 1).exp() + 0.005).expand_as(loc),
-            (rows.log_weights - tilt[:, :numbers] * surprise).log_softmax(-1),
-            (votes + tilt[:, numbers:] * network.log_probs).log_softmax(-1),
+    def as_cells(self, mass: Tensor, values: Tensor) -> Cells:
+        """The bare vote: a spike at each bin's mean value for a number, and each label's share of the attention."""
+        numbers, labels = mass[:, : self.layout.numbers, :BINS], mass[:, self.layout.numbers :]
+        log_probs = labels[..., : self.layout.most_levels].log().masked_fill(self.network.padding, IMPOSSIBLE)
+        return Cells(values, torch.zeros_like(values), numbers.log(), log_probs)
+
+    def soften(self, votes: Cells, network: Cells, mixing: Mixing) -> Cells:
+        """Give each vote a width, and take weight from those that surprise the network."""
+        numbers, labels = slice(None, self.layout.numbers), slice(self.layout.numbers, None)
+        deviations = (votes.loc - network.loc) / network.scale
+        surprise = TAIL / 2 * (deviations**2 / TAIL).log1p()
+        return Cells(
+            loc=votes.loc,
+            scale=(network.scale * mixing.blur[:, numbers] + SHARPEST).expand_as(votes.loc),
+            log_weights=(votes.log_weights - mixing.scepticism[:, numbers] * surprise).log_softmax(-1),
+            log_probs=(votes.log_probs + mixing.scepticism[:, labels] * network.log_probs).log_softmax(-1),
         )
-        network = replace(network, scale=network.scale * spread[:, :numbers].exp() + 0.005)
-        return network, rows, logsigmoid(2 * torch.cat([-share, share], -1))
 
-    def voting(self) -> nn.Module:
-        """The parts that are trained after the network."""
-        return nn.ModuleList([self.neighbours, self.gate])
+    @classmethod
+    def defaults(cls, rows: int, columns: int, image: bool) -> Settings:
+        return {
+            "steps": min(max(rows // 2, 250), 1000),
+            "batch": 64 if rows < 2000 else min(rows // 16, 256),
+            "stored_rows": min(max(STORED_CELLS // columns, 256), 4096),
+            "muon": True,
+            "hidden": 64,
+            "learning_rate": 0.012,
+        }
+
+    def fit(self, x: Tensor, present: Tensor, verbose: bool = False) -> Curve:
+        """Train the network, then the attention and the gate. Every row validates, through its held-out prediction."""
+        recipe, network, order = self.recipe, self.network, torch.randperm(len(x), device=x.device)
+        x, present, place = x[order], present[order], torch.arange(len(x), device=x.device)
+        check, pools = validation_rows(place, x.shape[1]), [place[place % FOLDS != fold] for fold in range(FOLDS)]
+        shown = hide(present[check], 0.5)
+        hidden = present[check] & ~shown
+
+        def network_loss(progress: float) -> Tensor:
+            rows = torch.cat([pool[torch.randint(len(pool), (recipe.batch,))] for pool in pools])
+            observed = hide(present[rows], recipe.p_max, power=2)
+            outputs = network(x[rows].unflatten(0, (FOLDS, -1)), observed.unflatten(0, (FOLDS, -1)))
+            return self.cost(network.cells(outputs.flatten(0, 1)), x[rows], present[rows] & ~observed)
+
+        def gate_loss(progress: float) -> Tensor:
+            rows = torch.randint(len(x), (VOTING.batch,), device=x.device)
+            observed = hide(present[rows], recipe.p_max, power=2)
+            cost = self.cost(self(x[rows], observed, rows), x[rows], present[rows] & ~observed)
+            return cost - self.log_prior() / present.sum()
+
+        def network_error() -> Tensor:
+            return mean_where(network.predict(x[check], shown, check % FOLDS).squared_error(x[check]), hidden)
+
+        def gate_error() -> Tensor:
+            errors = self.in_chunks(lambda x, seen, own: self(x, seen, own).squared_error(x), x[check], shown, check)
+            return mean_where(errors, hidden)
+
+        network.prepare(x, present, hide(present, 0.5), place % FOLDS)
+        curve = train(network, network_loss, network_error, recipe, verbose)
+        self.store(x, present)
+        voting, second = (
+            nn.ModuleList([self.neighbours, self.gate]),
+            replace(VOTING, steps=min(recipe.steps, VOTING.steps)),
+        )
+        [(steps, score)] = train(voting, gate_loss, gate_error, second, verbose)
+        self.calibrate(x[check], shown, hidden, check)
+        return [*curve, (recipe.steps + steps, score)]
 
     def log_prior(self) -> Tensor:
         terms = *self.neighbours.fine_terms(), self.gate.by_column, self.gate.last
-        return -8 * torch.stack([term.square().sum() for term in terms]).sum()
+        return -PRIOR_WEIGHT * torch.stack([term.square().sum() for term in terms]).sum()
 
     @torch.no_grad()
     def store(self, x: Tensor, present: Tensor) -> None:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, layer_norm, silu, softplus
 
+from ...muon import StackedLinear
 from ..cells import IMPOSSIBLE, Cells, Layout
 from .linear import FoldedGaussian
 
@@ -11,22 +12,10 @@ FOLDS = 5
 KNOTS = 8
 
 
-class FoldedLinear(nn.Module):
-    """One linear layer for each fold, in a single batched product."""
-
-    def __init__(self, inputs: int, outputs: int, gain: float = 1.0) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.randn(FOLDS, inputs, outputs) * gain / inputs**0.5)
-        self.bias = nn.Parameter(torch.zeros(FOLDS, 1, outputs))
-
-    def forward(self, h: Tensor) -> Tensor:
-        return self.bias.baddbmm(h, self.weight)
-
-
 class Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.inner, self.outer = FoldedLinear(width, width), FoldedLinear(width, width)
+        self.inner, self.outer = StackedLinear(FOLDS, width, width), StackedLinear(FOLDS, width, width)
 
     def forward(self, h: Tensor) -> Tensor:
         return h + self.outer(dropout(silu(self.inner(layer_norm(h, h.shape[-1:]))), 0.1, self.training))
@@ -50,9 +39,9 @@ class FoldedNetwork(nn.Module):
         self.register_buffer("padding", padding, persistent=False)
         self.register_buffer("knots", torch.zeros(layout.numbers, KNOTS + 1))
         self.gaussian = FoldedGaussian(len(column), FOLDS)
-        self.first = FoldedLinear(len(column) + layout.columns + layout.numbers * KNOTS, hidden)
+        self.first = StackedLinear(FOLDS, len(column) + layout.columns + layout.numbers * KNOTS, hidden)
         self.blocks = nn.Sequential(Residual(hidden), Residual(hidden))
-        self.last = FoldedLinear(hidden, len(column) + layout.numbers, gain=0.0)
+        self.last = StackedLinear(FOLDS, hidden, len(column) + layout.numbers, gain=0.0)
 
     def one_hot(self, x: Tensor) -> Tensor:
         numbers = self.layout.numbers

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from ..conformal import GaussianLinear, ImputeThenRegress, MaskedCQR, TooFewRowsWarning, coverage_by_pattern
-from ..conformal.coverage import pattern_names
-from ..datasets import load_dataset
-from .records import read_records
-from .runs import Outcome, Session
+from ...conformal import GaussianLinear, ImputeThenRegress, MaskedCQR, TooFewRowsWarning, coverage_by_pattern
+from ...conformal.coverage import pattern_names
+from ...datasets import load_dataset
+from ..harness.cache import rehearsing
+from ..harness.experiment import Experiment, Key, Outcome, Session
+from ..harness.records import read_records
 
 ALL = "all"
 """The name of the test rows whose gaps fall as in training."""
@@ -80,13 +81,13 @@ def extremes(dimension: int) -> dict[str, np.ndarray]:
     return dict(zip(pattern_names(patterns), patterns, strict=True))
 
 
-def gaussian(
+def simulate(
     session: Session, study: str, dimension: int, train: int, calibration: int, rate: float, alpha: float, repeat: int
 ) -> Outcome:
     """One repeat of a study: by "patterns" (every one), by number of "gaps", on the "extremes", or "not-mcar"."""
     model = GaussianLinear.of_poster(dimension)
     data, chance = np.random.default_rng([repeat, train, calibration]).spawn(2)
-    size = 1 if session.full else 0.25
+    size = 0.1 if rehearsing() else 1 if session.full else 0.25
 
     def draw(n: float, rate: float = rate) -> Rows:
         if study != "not-mcar":
@@ -132,11 +133,18 @@ def concrete_rows(rate: float, repeat: int) -> tuple[Rows, Rows, dict[str, Rows]
     return (holed[:630], y[:630]), (holed[630:830], y[630:830]), tests | {ALL: (holed[830:], y[830:])}
 
 
-def concrete(session: Session, rate: float, alpha: float, repeat: int) -> Outcome:
+def on_concrete(session: Session, rate: float, alpha: float, repeat: int) -> Outcome:
     train, calibration, tests = concrete_rows(rate, repeat)
     return evaluate(
         fit_methods(train, calibration, alpha, repeat, ["qr", "mapie", "cqr+pattern", *MASKING]), tests, None, alpha
     )
+
+
+def first_repeat(key: Key) -> Key:
+    return key | {"repeat": 0}
+
+
+gaussian, concrete = Experiment(simulate, first_repeat), Experiment(on_concrete, first_repeat)
 
 
 def of_poster(study: str) -> pd.DataFrame:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from ..conformal import GaussianLinear, MaskedCQR
-from ..conformal.scores import widen
-from ..conformal.stopping import Paths, calibrate, correction_at
-from ..datasets import load_dataset
-from ..imputer import Imputer
-from ..questionnaire import Questionnaire
-from .cache import fit_once
-from .intervals import concrete_rows, evaluate, extremes, fit_methods, imposed
-from .runs import Outcome, Session
+from ...conformal import GaussianLinear, MaskedCQR
+from ...conformal.scores import widen
+from ...conformal.stopping import Paths, calibrate, correction_at
+from ...datasets import load_dataset
+from ...imputer import Imputer
+from ...questionnaire import Questionnaire
+from ..harness.cache import fit_once, rehearsing
+from ..harness.experiment import Experiment, Key, Outcome, Session
+from .intervals import concrete_rows, evaluate, extremes, first_repeat, fit_methods, imposed
 
 TABLES = {"boston": "MEDV", "concrete": "strength", "energy": "heating_load", "gaussian": "y"}
 CALIBRATION_ROWS = 180
@@ -37,7 +37,7 @@ def train_and_pool(dataset: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]
         frame = (
             load_dataset(dataset).frame.drop(columns="cooling_load", errors="ignore").sample(frac=1, random_state=seed)
         )
-    return frame[240:], frame[:240]
+    return frame[240 : 300 if rehearsing() else None], frame[:240]
 
 
 def summary(intervals: np.ndarray, y: np.ndarray, questions: np.ndarray) -> dict[str, float]:
@@ -64,7 +64,7 @@ def calibrated_policies(paths: dict[str, Paths], y: np.ndarray, order: np.ndarra
         yield {"policy": "trusting", "slack": slack} | summary(own, y[test], questions)
 
 
-def questionnaires(session: Session, dataset: str, alpha: float, seed: int) -> Outcome:
+def compare_policies(session: Session, dataset: str, alpha: float, seed: int) -> Outcome:
     """Each policy's coverage, width and questions, on 20 splits of one model's held-out rows."""
     target, (train, pool) = TABLES[dataset], train_and_pool(dataset, seed)
     imputer, y = fit_once(model_for(session, seed), train), pool[target].to_numpy()
@@ -76,7 +76,7 @@ def questionnaires(session: Session, dataset: str, alpha: float, seed: int) -> O
     orders = [np.random.default_rng([seed, split]).permutation(len(pool)) for split in range(20)]
     rows = [{"split": i} | row for i, order in enumerate(orders) for row in calibrated_policies(paths, y, order, alpha)]
     rows += [{"split": i} | mcar_calibrated(forms["variance"], paths["variance"], pool, orders[i]) for i in range(4)]
-    return Outcome(pd.DataFrame(rows).round(4), vars(imputer.model_.recipe))
+    return Outcome(pd.DataFrame(rows).round(4))
 
 
 def mcar_calibrated(form: Questionnaire, paths: Paths, pool: pd.DataFrame, order: np.ndarray) -> dict:
@@ -90,7 +90,7 @@ def mcar_calibrated(form: Questionnaire, paths: Paths, pool: pd.DataFrame, order
     return {"policy": "as if MCAR", "slack": 1.0} | summary(intervals, y[test], questions)
 
 
-def native_quantiles(session: Session, dataset: str, alpha: float, repeat: int) -> Outcome:
+def compare_quantiles(session: Session, dataset: str, alpha: float, repeat: int) -> Outcome:
     """`exact` around a model that reads gaps, against `exact` around impute-then-regress."""
     model = GaussianLinear.of_poster(10) if dataset == "gaussian" else None
     if model is None:
@@ -104,6 +104,14 @@ def native_quantiles(session: Session, dataset: str, alpha: float, repeat: int) 
     methods = fit_methods(train, calibration, alpha, repeat, ["exact"])
     tests.pop("all", None)
     return evaluate(methods | {"native": lambda X: np.asarray(native.predict_interval(X))}, tests, model, alpha)
+
+
+def settings_of(dataset: str, alpha: float, seed: int) -> Key:
+    return vars(model_for(Session("full"), seed).recipe_for(*train_and_pool(dataset, seed)[0].shape))
+
+
+questionnaires = Experiment(compare_policies, lambda key: key | {"dataset": "concrete", "seed": 0}, settings_of)
+native_quantiles = Experiment(compare_quantiles, first_repeat)
 
 
 def oracle_widths(model: GaussianLinear) -> list[float]:

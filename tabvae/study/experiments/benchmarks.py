@@ -11,18 +11,19 @@ import pandas as pd
 import psutil
 import torch
 
-from ..asking import acquire
-from ..conformal import GaussianLinear, MaskedCQR
-from ..datasets import load_dataset
-from ..imputer import Imputer
-from ..models import MODELS, Layout, recipe_for
-from ..models.pvae import TransformerEncoderPVAE
-from ..training import hide
+from ...acquisition import acquire
+from ...conformal import GaussianLinear, MaskedCQR
+from ...datasets import load_dataset
+from ...imputer import Imputer
+from ...models import MODELS, Layout, recipe_for
+from ...models.vaes import TransformerEncoderPVAE
+from ...training import hide
+from ..harness.cache import one_thread, timed
+from ..harness.experiment import Experiment, Key, Outcome, Session
+from ..harness.runs import grid
 from . import mnist
 from .baselines import missforest
-from .cache import one_thread, timed
 from .protocol import Task, hide_cells, split
-from .runs import Key, Outcome, Session, grid
 
 Job = tuple[Callable[[], Any], int]
 """What to time, and how many times to repeat it."""
@@ -131,6 +132,18 @@ def measure_here(benchmark: str, case: str, size: int) -> dict[str, float]:
     return {"seconds": seconds, "peak_mib": round(max(sizes)), "added_mib": round(max(sizes) - sizes[0])}
 
 
-def measure(session: Session, benchmark: str, case: str, size: int) -> Outcome:
+def measure_apart(session: Session, benchmark: str, case: str, size: int) -> Outcome:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return Outcome(pd.DataFrame([pool.submit(measure_here, benchmark, case, size).result()]))
+
+
+def settings_of(benchmark: str, case: str, size: int) -> Key:
+    """The recipe of the model that is timed, where the case names one."""
+    if case not in MODELS:
+        return {}
+    return vars(
+        recipe_for(case, size, 20, False, {}) if case == "row-attention" else recipe_for(case, 55_000, 784, True, {})
+    )
+
+
+measure = Experiment(measure_apart, lambda key: None, settings_of)  # a time has no fingerprint

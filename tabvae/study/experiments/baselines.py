@@ -38,18 +38,31 @@ def column_means(task: Task, seed: int = 0) -> pd.DataFrame:
     )
 
 
-def through_one_hot(frame: pd.DataFrame, impute: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:
-    """Run a numeric imputer on standardised numbers and one-hot labels, and read each label as its largest entry."""
+def one_hot(frame: pd.DataFrame) -> pd.DataFrame:
+    """Floats: the numbers as they are, then a column for each label, with gaps where its variable has them."""
     labels = label_columns(frame)
-    numbers = frame.drop(columns=labels).astype(float)
-    centre, scale = numbers.mean(), numbers.std().replace(0, 1)
-    blocks = [((numbers - centre) / scale).to_numpy()]
-    blocks += [pd.get_dummies(frame[name], dtype=float).mask(frame[name].isna(), axis=0).to_numpy() for name in labels]
-    filled = np.split(impute(np.hstack(blocks)), np.cumsum([block.shape[1] for block in blocks])[:-1], axis=1)
-    result = pd.DataFrame(filled[0], frame.index, numbers.columns) * scale + centre
-    for name, block in zip(labels, filled[1:], strict=True):
-        result[name] = pd.Categorical.from_codes(block.argmax(1), dtype=frame[name].dtype)
-    return result[frame.columns]
+    dummies = [pd.get_dummies(frame[name], name, "=", dtype=float).mask(frame[name].isna(), axis=0) for name in labels]
+    return pd.concat([frame.drop(columns=labels).astype(float), *dummies], axis=1).rename(columns=str)
+
+
+def from_one_hot(values: np.ndarray, like: pd.DataFrame) -> pd.DataFrame:
+    """Undo `one_hot`, and read each label as its largest entry."""
+    labels = label_columns(like)
+    numbers = like.columns.drop(labels)
+    sizes = [len(numbers), *(len(like[name].cat.categories) for name in labels)]
+    blocks = np.split(values, np.cumsum(sizes)[:-1], axis=1)
+    result = pd.DataFrame(blocks[0], like.index, numbers)
+    for name, block in zip(labels, blocks[1:], strict=True):
+        result[name] = pd.Categorical.from_codes(block.argmax(1), dtype=like[name].dtype)
+    return result[like.columns]
+
+
+def through_one_hot(frame: pd.DataFrame, impute: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:
+    """Run a numeric imputer on standardised numbers and one-hot labels."""
+    values, numbers = one_hot(frame), frame.shape[1] - len(label_columns(frame))
+    centre, scale = values.mean().to_numpy(copy=True), values.std().replace(0, 1).to_numpy(copy=True)
+    centre[numbers:], scale[numbers:] = 0, 1
+    return from_one_hot(impute((values.to_numpy() - centre) / scale) * scale + centre, frame)
 
 
 def through_codes(frame: pd.DataFrame, impute: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:
@@ -140,6 +153,9 @@ def gaussian_conditional(task: Task, seed: int) -> pd.DataFrame:
     ridge = min((1e-4, 1e-3, 1e-2), key=lambda ridge: ((complete(holed, ridge) - check) ** 2).sum())
     return pd.DataFrame(complete(task.shown.to_numpy(float), ridge), task.shown.index, task.shown.columns)
 
+
+OPTIONAL = ("miceforest", "hyperimpute", "unmasking-trees")
+"""The peers that the book's own dependencies do not bring."""
 
 BASELINES: dict[str, Callable[[Task, int], pd.DataFrame]] = {
     "mean": column_means,

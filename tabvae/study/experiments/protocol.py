@@ -1,5 +1,6 @@
 """The splits, hidden cells and metrics behind Lewis et al.'s tables."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,6 +64,16 @@ class Task:
         return float(np.sqrt(squared_errors(self.truth, filled, self.ranges).to_numpy()[self.hidden].mean()))
 
     def target_error(self, predicted: pd.DataFrame) -> float:
-        """One point of an information curve: normalised RMSE of the pooled targets, or a label's error rate."""
-        mean = float(squared_errors(self.truth[predicted.columns], predicted, self.ranges).to_numpy().mean())
+        """One point of an information curve: normalised RMSE of the pooled targets, or a label's error rate.
+
+        Only the targets that are known count.
+        """
+        errors = squared_errors(self.truth[predicted.columns], predicted, self.ranges).to_numpy()
+        if not (known := self.truth[predicted.columns].notna().to_numpy()).any():
+            raise ValueError(f"The target {list(predicted)} is known in none of the {len(known)} test rows.")
+        mean = float(errors[known].mean())
         return mean**0.5 if predicted.columns.isin(self.ranges.index).any() else mean
+
+    def curve(self, runs: Iterable[Sequence[pd.DataFrame]]) -> np.ndarray:
+        """The information curve: the mean over `runs` of the target's error after 0, 1, … answers."""
+        return np.mean([[self.target_error(step) for step in run] for run in runs], axis=0)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import t
 
-from ..files import WRITABLE
-from ..schema import Schema
-from ..schema.columns import DAY, as_numbers
+from ...files import WRITABLE
+from ...schema import Schema
+from ...schema.columns import DAY, as_numbers
 from .baselines import BASELINES
 from .protocol import Task, column_ranges, squared_errors
 

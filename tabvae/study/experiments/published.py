@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from ..harness.records import book_folder, read_records
 from .protocol import paper_seed
-from .records import book_folder, read_records
 
 
 def published(name: str) -> pd.DataFrame:

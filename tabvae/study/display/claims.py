@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from IPython.display import HTML, display
 
-from .imputation import SMALL_TABLES, VAES
-from .intervals import ALL, of_poster, summarise
-from .published import on_five_splits, on_paper_split, published
-from .records import read_records
+from ..experiments.imputation import SMALL_TABLES, VAES
+from ..experiments.intervals import ALL, of_poster, summarise
+from ..experiments.published import on_five_splits, on_paper_split, published
+from ..harness.records import read_records
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,19 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import torch
 
-from .acquisition.plan import DRAWS, Plan, Progress
-from .imputer import Imputer, RandomState, Table, draw_seed
-from .training import seeded
+from ..checks import RandomState, Table, draw_seed
+from ..training import seeded
+from .own import Reward
+from .plan import DRAWS, Plan, Progress
+
+if TYPE_CHECKING:
+    from ..imputer import Imputer
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,11 @@ class Acquisition:
 
 
 def acquire(
-    imputer: Imputer,
+    imputer: "Imputer",
     X: Table,
     target: Hashable | Sequence[Hashable],
     *,
-    strategy: str = "variance",
+    strategy: str | Reward = "variance",
     groups: Mapping[Any, Sequence[Hashable]] | None = None,
     known: Sequence[Hashable] = (),
     unaskable: Sequence[Hashable] = (),
@@ -50,8 +54,11 @@ def acquire(
         imputer: A fitted imputer.
         X: The answers. A gap cannot be asked, and the target's own value is never looked at.
         target: A column, or a list of them.
-        strategy: "variance" (the fall in the targets' variance), "eddi" (information, for the three VAEs), "static"
-            (one order for all rows: the variance rewards of an empty row) or "random".
+        strategy: "variance" (the fall in the targets' variance), "eddi" (information, for the three VAEs),
+            "eddi-means" (the same, with the authors' way to simulate answers), "static" (one order for all rows: the
+            variance rewards of an empty row) or "random". Or a function `reward(imputer, rows, target)`, where NaN in
+            `rows` is a value not yet known, that returns a frame like `rows` with what each gap is worth. A group is
+            worth the mean of its gaps.
         groups: Columns that one question reveals together, by the question's name.
         known: Columns that are observed from the start, at no cost.
         unaskable: Columns that are never asked.
@@ -65,7 +72,7 @@ def acquire(
         raise ValueError(f"max_questions must be at least 0, not {max_questions}.")
     frame, x, present = imputer.encode(X)
     schema, model = imputer.schema_, imputer.model_
-    plan = Plan.of(schema, target, costs, strategy, groups, unaskable, draws, budget)
+    plan = Plan.of(schema, target, costs, strategy, groups, unaskable, draws, budget).answered_by(imputer, frame)
     start = torch.zeros_like(present)
     start[:, schema.positions(known)] = True
     start = (start & present).index_fill(1, plan.targets, False)
@@ -84,4 +91,4 @@ def acquire(
     chosen = np.array(choices, dtype=int).reshape(-1, len(x)).T
     names = pd.Series([*plan.names, None], dtype=object).to_numpy()
     order = pd.DataFrame(names[chosen], frame.index, range(1, len(choices) + 1), dtype=object)
-    return Acquisition(order, predictions, pd.Series(np.append(plan.costs.numpy(), 0)[chosen].sum(1), frame.index))
+    return Acquisition(order, predictions, pd.Series(state.spent.numpy(), frame.index))

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 import yaml
 
-from .imputation import PAPER_MODELS, SMALL_TABLES
-from .runs import Session
+from ...models import MODELS
+from .experiment import Session
+from .names import SMALL_TABLES
 
 
 def parsed(value: Any) -> Any:
@@ -74,7 +75,7 @@ def table_grid(session: Session, datasets: Any, models: Any, seeds: Any) -> tupl
     """The tables, models and seeds behind Tables 1 and 2."""
     return (
         choices("data set", datasets, SMALL_TABLES, SMALL_TABLES if session.full else ["concrete", "yacht"]),
-        choices("model", models, PAPER_MODELS),
+        choices("model", models, MODELS),
         seed_list(seeds, ["paper", *range(5)] if session.full else "paper"),
     )
 

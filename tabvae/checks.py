@@ -1,0 +1,21 @@
+"""The arguments that every estimator shares."""
+
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+Table: TypeAlias = pd.DataFrame | np.ndarray
+RandomState: TypeAlias = int | np.random.RandomState | None
+
+
+def draw_seed(random_state: RandomState) -> int:
+    """A seed from `random_state`; None takes fresh entropy, so that numpy's global state is left alone."""
+    generator = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    return int(generator.randint(2**31 - 1))
+
+
+def check_alpha(alpha: float) -> None:
+    if not (isinstance(alpha, float | np.floating) and 0 < alpha < 1):
+        raise ValueError(f"alpha must lie strictly between 0 and 1, not {alpha!r}.")

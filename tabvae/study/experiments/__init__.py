@@ -1,0 +1,1 @@
+"""One module for each study, with the protocol and the baselines that they share."""

@@ -1,0 +1,100 @@
+"""Every record in the book: the experiment that writes it, and the runs that it has."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from ..harness.experiment import Experiment, Key, Session
+from ..harness.names import PACKAGED_TABLES, PAPER_MODELS, SMALL_TABLES, VAES
+from ..harness.records import read_records
+from ..harness.runs import grid, run
+from . import benchmarks, coherence, imputation, intervals, peers, questions, stopping
+from .imputation import keys_for
+from .questions import keys_with_strategies
+
+SPLITS: list[int | str] = ["paper", *range(5)]
+BASELINES = ["mean", "knn", "iterative-ridge", "missforest"]
+CONTENDERS = ["row-attention", *peers.FAST_PEERS]
+
+
+def simulation(study: str, dimension: int, train: list[int], calibration: int, repeats: int = 100) -> list[Key]:
+    sizes = {"dimension": [dimension], "train": train, "calibration": [calibration]}
+    return grid(study=[study], **sizes, rate=[0.2], alpha=[0.1], repeat=range(repeats))
+
+
+def coherences(shape: str, models: list[str], sizes: str, elbos: list[str]) -> list[Key]:
+    return grid(shape=[shape], model=models, sizes=[sizes], elbo=elbos, seed=range(3))
+
+
+RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
+    "imputation": (
+        imputation.score,
+        keys_for(SMALL_TABLES, PAPER_MODELS + BASELINES, SPLITS)
+        + keys_for(SMALL_TABLES, ["row-attention"], range(5))
+        + keys_for(["mnist"], [*PAPER_MODELS, "mean", "gaussian"], [0])
+        + keys_for(["eedi"], [*PAPER_MODELS, "mean", "rasch"], range(5)),
+    ),
+    "elbo": (imputation.score, [key | {"elbo": "visible"} for key in keys_for(SMALL_TABLES, VAES, SPLITS)]),
+    "joint-elbo": (
+        imputation.scoring(elbo="joint"),
+        keys_for(SMALL_TABLES, VAES[:2], ["paper"]) + keys_for(["mnist"], ["te-pvae"], [0]),
+    ),
+    "authors-imputation": (imputation.scoring(sizes="authors"), keys_for(SMALL_TABLES, PAPER_MODELS, SPLITS)),
+    "authors-half-steps": (
+        imputation.scoring(sizes="authors", share_of_steps=0.5),
+        keys_for(SMALL_TABLES, PAPER_MODELS, ["paper"]),
+    ),
+    "authors-elbo": (imputation.scoring(sizes="authors", elbo="visible"), keys_for(SMALL_TABLES, VAES, ["paper"])),
+    "acquisition": (questions.information_curve, keys_with_strategies(SMALL_TABLES, PAPER_MODELS, SPLITS)),
+    "authors-acquisition": (
+        questions.following(sizes="authors", test_rows=205),  # a quarter of Kin8nm's, and all of the others'
+        keys_with_strategies(SMALL_TABLES, PAPER_MODELS, SPLITS, ["eddi-means", *questions.STRATEGIES]),
+    ),
+    "eddi-terms": (questions.eddi_terms, keys_for(SMALL_TABLES, VAES, ["paper"])),
+    "coherence": (
+        coherence.measure,
+        coherences("gaussian", VAES, "ours", ["all", "visible", "joint"])
+        + coherences("gaussian", VAES, "authors", ["all", "visible"])
+        + coherences("two modes", VAES[:2], "ours", ["all", "joint"])
+        + [key for shape in ("gaussian", "two modes") for key in coherences(shape, ["rupert"], "ours", ["none"])],
+    ),
+    "intervals-patterns": (intervals.gaussian, simulation("patterns", 3, [500], 250, 200)),
+    "intervals-gaps": (intervals.gaussian, simulation("gaps", 10, [500], 250)),
+    "intervals-extremes": (
+        intervals.gaussian,
+        simulation("extremes", 10, [50, 100, 500, 1000, 2500, 5000, 20_000], 1000)
+        + simulation("extremes", 10, [500], 100),
+    ),
+    "intervals-not-mcar": (intervals.gaussian, simulation("not-mcar", 3, [500], 250)),
+    "intervals-concrete": (intervals.concrete, grid(rate=[0.2], alpha=[0.1], repeat=range(100))),
+    "row-attention-parts": (peers.ablation, grid(dataset=PACKAGED_TABLES, seed=range(5))),
+    "mixed": (peers.mixed, grid(dataset=peers.MIXED_TABLES, model=CONTENDERS, seed=range(3))),
+    "mechanisms": (
+        peers.mechanisms,
+        grid(
+            dataset=["concrete", "wine"],
+            mechanism=["mcar", "mar", "mnar"],
+            training=["complete", "incomplete"],
+            model=CONTENDERS,
+            seed=range(3),
+        ),
+    ),
+    "questionnaire": (stopping.questionnaires, grid(dataset=stopping.TABLES, alpha=[0.1], seed=range(5))),
+    "native-quantiles": (
+        stopping.native_quantiles,
+        grid(dataset=["gaussian", "concrete"], alpha=[0.1], repeat=range(10)),
+    ),
+    "speed": (benchmarks.measure, benchmarks.KEYS),
+}
+
+
+def recorded(name: str, session: Session, **chosen: Sequence) -> pd.DataFrame:
+    """A whole record. The full budget first makes those of its runs that are missing or stale.
+
+    `chosen` narrows that to some values of the key's columns, such as `dataset=["yacht"]`.
+    """
+    experiment, keys = RECORDS[name]
+    keys = [key for key in keys if all(key[column] in values for column, values in chosen.items())]
+    if session.full and keys:
+        run(name, experiment, keys, session)
+    return read_records(name)

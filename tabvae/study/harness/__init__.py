@@ -1,0 +1,1 @@
+"""What runs the experiments: the cache, the grids, the records and their checks."""
