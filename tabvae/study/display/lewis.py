@@ -18,7 +18,7 @@ TRANSFORMERS = PAPER_MODELS[1:]
 PREFIXES = {"authors": "authors-", "ours": ""}
 
 STILL_IMPROVING = 0.02
-"""A model counts as unconverged if twice the steps lowered its validation error by more than this share."""
+"""A model counts as unconverged if the second half of its training lowered its validation error by more than this."""
 
 
 def errors(sizes: str, column: str = "rmse") -> pd.DataFrame:
@@ -48,18 +48,9 @@ def gains(measure: Callable[[str], pd.DataFrame], sizes: str, claimed: list[str]
     return pd.DataFrame(picks | {name: relative_gains(part.claimed, part.rival) for name, part in splits.items()})
 
 
-def gains_from_longer_training() -> pd.DataFrame:
-    """The share by which the recorded steps lower the validation error of half as many, by table and model."""
-    full, half = (
-        on_paper_split(name).pivot_table("validation", "dataset", "model")[PAPER_MODELS]
-        for name in ("authors-imputation", "authors-half-steps")
-    )
-    return 1 - full / half
-
-
 def unconverged() -> list[str]:
-    improvement = gains_from_longer_training().mean()
-    return list(improvement.index[improvement > STILL_IMPROVING])
+    gain = read_records("authors-progress").groupby("model").gain.mean()
+    return [model for model in PAPER_MODELS if gain[model] > STILL_IMPROVING]
 
 
 def between_models(
@@ -80,7 +71,7 @@ def between_models(
 
 
 def elbo_gains(sizes: str) -> pd.Series:
-    """On each table, the share by which the paper's ELBO lowers the three VAEs' error against the visible-only one."""
+    """On each table, the share by which the paper's ELBO lowers the error against the visible-only one."""
     visible = on_five_splits("elbo") if sizes == "ours" else read_records("authors-elbo")
     both = visible.join(errors(sizes).stack().rename("all"), on=[*RUNS, "model"]).set_index("dataset")
     return relative_gains(both["all"], both.rmse)
@@ -94,12 +85,12 @@ def about_the_elbo() -> Claim:
         "Scoring a model on hidden cells, and not only on visible ones, improves its imputation.",
         "section 2.2",
         theirs,
-        f"The three autoencoders' error is {theirs:.1%} lower, on average over {theirs.n} tables, with one split of each.",
+        f"The baseline's error is {theirs:.1%} lower, on average over {theirs.n} tables, with one split of each.",
         (
             f"That is the paper's split, where it holds on {(elbo_gains('authors') > 0).sum()} of {theirs.n} tables.",
-            f"With the models resized and tuned alike, over five splits, the gain is {ours:.1%}, which is {ours.verdict}.",
+            f"For all three autoencoders, resized and tuned alike, over five splits, the gain is {ours:.1%}, which is {ours.verdict}.",
         ),
-        bool(set(unconverged()) & set(VAES)),
+        "p-pvae" in unconverged(),
     )
 
 

@@ -29,8 +29,7 @@ def coherences(shape: str, models: list[str], sizes: str, elbos: list[str]) -> l
 RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "imputation": (
         imputation.score,
-        keys_for(SMALL_TABLES, PAPER_MODELS + BASELINES, SPLITS)
-        + keys_for(SMALL_TABLES, ["row-attention"], range(5))
+        keys_for(SMALL_TABLES, [*PAPER_MODELS, "row-attention", *BASELINES], SPLITS)
         + keys_for(["mnist"], [*PAPER_MODELS, "mean", "gaussian"], [0])
         + keys_for(["eedi"], [*PAPER_MODELS, "mean", "rasch"], range(5)),
     ),
@@ -40,21 +39,21 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
         keys_for(SMALL_TABLES, VAES[:2], ["paper"]) + keys_for(["mnist"], ["te-pvae"], [0]),
     ),
     "authors-imputation": (imputation.scoring(sizes="authors"), keys_for(SMALL_TABLES, PAPER_MODELS, SPLITS)),
-    "authors-half-steps": (
-        imputation.scoring(sizes="authors", share_of_steps=0.5),
-        keys_for(SMALL_TABLES, PAPER_MODELS, ["paper"]),
+    "authors-progress": (imputation.progress, keys_for(SMALL_TABLES, PAPER_MODELS, SPLITS)),
+    "authors-elbo": (
+        imputation.scoring(sizes="authors", elbo="visible"),
+        keys_for(SMALL_TABLES, ["p-pvae"], ["paper"]),
     ),
-    "authors-elbo": (imputation.scoring(sizes="authors", elbo="visible"), keys_for(SMALL_TABLES, VAES, ["paper"])),
     "acquisition": (questions.information_curve, keys_with_strategies(SMALL_TABLES, PAPER_MODELS, SPLITS)),
     "authors-acquisition": (
-        questions.following(sizes="authors", test_rows=205),  # a quarter of Kin8nm's, and all of the others'
+        questions.following(sizes="authors", test_rows=103),  # an eighth of Kin8nm's, and all of the others'
         keys_with_strategies(SMALL_TABLES, PAPER_MODELS, SPLITS, ["eddi-means", *questions.STRATEGIES]),
     ),
     "eddi-terms": (questions.eddi_terms, keys_for(SMALL_TABLES, VAES, ["paper"])),
     "coherence": (
         coherence.measure,
         coherences("gaussian", VAES, "ours", ["all", "visible", "joint"])
-        + coherences("gaussian", VAES, "authors", ["all", "visible"])
+        + coherences("gaussian", VAES, "authors", ["all"])
         + coherences("two modes", VAES[:2], "ours", ["all", "joint"])
         + [key for shape in ("gaussian", "two modes") for key in coherences(shape, ["rupert"], "ours", ["none"])],
     ),

@@ -12,7 +12,7 @@ import pandas as pd
 from ...datasets import load_dataset
 from ...imputer import Imputer
 from ...models import MODELS
-from ..harness.cache import rehearsing, timed, timed_fit
+from ..harness.cache import fit_once, rehearsing, timed, timed_fit
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.names import PACKAGED_TABLES, PAPER_MODELS, SMALL_TABLES, VAES
 from . import eedi, mnist
@@ -44,13 +44,11 @@ def task_for(dataset: str, seed: int, session: Session) -> Task:
     return replace(task, truth=task.truth[:REHEARSED_ROWS], shown=task.shown[:REHEARSED_ROWS]) if rehearsing() else task
 
 
-def imputer_for(
-    dataset: str, model: str, seed: int, session: Session, share_of_steps: float | None = None, **settings: Any
-) -> Imputer:
+def imputer_for(dataset: str, model: str, seed: int, session: Session, **settings: Any) -> Imputer:
     """At the full budget, the package's defaults."""
     if dataset == "mnist" and settings.get("elbo") == "joint":
         settings = mnist.JOINT | settings
-    imputer = Imputer(
+    return Imputer(
         model,
         max_steps=None if session.full or model == "row-attention" else QUICK_STEPS.get(dataset, 600),
         image_shape=mnist.SHAPE if dataset == "mnist" else None,
@@ -58,9 +56,6 @@ def imputer_for(
         device=session.device,
         random_state=seed,
     )
-    if share_of_steps:
-        imputer.max_steps = int(share_of_steps * imputer.recipe_for(*training_shape(dataset)).steps)
-    return imputer
 
 
 def recipe_of(dataset: str, model: str, seed: int, shape: tuple[int, int] | None = None, **settings: Any) -> Key:
@@ -111,6 +106,16 @@ def errors(session: Session, dataset: str, model: str, seed: int, **settings: An
     return Outcome(pd.DataFrame([row | ({"error_rate": rmse**2} if task.ranges.empty else {})]))
 
 
+def late_gain(session: Session, dataset: str, model: str, seed: int) -> Outcome:
+    """The share by which the second half of training lowered the validation RMSE, at the authors' sizes."""
+    imputer = fit_once(
+        imputer_for(dataset, model, seed, session, sizes="authors"), task_for(dataset, seed, session).train
+    )
+    squared = [score for _, score in imputer.curve_]
+    halfway = min(squared[: math.ceil(len(squared) / 2)])
+    return Outcome(pd.DataFrame([{"gain": 1 - (min(squared) / halfway) ** 0.5}]))
+
+
 def probe(key: Key) -> Key | None:
     """Boston, with numbers and a label, stands for every small table. The mean is cheap, and watches their values."""
     stand_ins = {"mnist": "mnist", "eedi": "simulated"}
@@ -125,3 +130,4 @@ def scoring(**settings: Any) -> Experiment:
 
 
 score = scoring()
+progress = Experiment(late_gain, probe, partial(recipe_of, sizes="authors"))

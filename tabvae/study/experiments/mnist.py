@@ -21,7 +21,7 @@ from .protocol import Task, hide_cells
 
 SHAPE = (28, 28)
 
-JOINT = {"steps": 4000, "kl_weight": 3.0, "draws": 16}
+JOINT = {"steps": 3000, "batch": 32, "deviation": 0.3, "kl_weight": 3.0, "draws": 16}
 """For the joint ELBO, whose steps take twice as long since the encoder also reads every pixel."""
 
 

@@ -33,7 +33,7 @@ def record_path(name: str) -> Path:
 
 
 def read_records(name: str) -> pd.DataFrame:
-    return pd.read_csv(record_path(name), dtype={"pattern": str}, float_precision="round_trip")
+    return pd.read_csv(record_path(name), dtype={"pattern": str})
 
 
 def read_notes(name: str) -> dict[str, dict[str, Any]]:
@@ -72,10 +72,10 @@ def is_dirty(note: dict[str, Any]) -> bool:
 
 
 def spelled(value: Any) -> str:
-    """A key's value as text, with all its digits, and the same before and after a trip through a CSV file."""
+    """A key's value as text that is the same before and after a trip through a CSV file."""
     if value is None or value != value:
         return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return f"{value + 0:.12g}" if isinstance(value, float) else str(value)
 
 
 def run_name(key: dict[str, Any]) -> str:
@@ -97,6 +97,6 @@ def write_run(name: str, key: dict[str, Any], rows: pd.DataFrame, note: dict[str
         old = read_records(name) if path.exists() else rows[:0]
         table = pd.concat([old[~matching(old, key)], rows]).sort_values(list(key), kind="stable")
         with atomic(path) as temporary:
-            exact = table.assign(**{column: table[column].map(spelled) for column in key})
+            exact = table.assign(**{column: table[column].map(str, na_action="ignore") for column in key})  # all digits
             exact.to_csv(temporary, index=False, float_format="%.6g")
         write_notes(name, read_notes(name) | {run_name(key): note})  # last, so a crash leaves the run to be redone
