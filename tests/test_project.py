@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tabvae.study.claims import headlines
+from tabvae.study.display.claims import headlines
 
 TOP = Path(__file__).parents[1]
 README = (TOP / "README.md").read_text(encoding="utf-8")

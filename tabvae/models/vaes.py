@@ -12,7 +12,7 @@ from .pvae import PVAE
 SMALL_LATENT: Settings = {"hidden": 16, "latent": 4, "embedding": 4, "kl_weight": 1.0}
 LARGE_LATENT: Settings = {"hidden": 256, "latent": 64, "muon": True}
 AUTHORS_MLPS = AUTHORS | {"hidden": 100, "latent": 10, "deviation": 0.02**0.5, "kl_weight": 1.0, "draws": 100}
-JOINT: Settings = {"kl_weight": 1.0, "kl_growth": 0.0, "draws": 64}
+JOINT: Settings = {"deviation": 0.2, "kl_weight": 2.0, "kl_growth": 0.0, "draws": 64}
 
 
 def inner_width(recipe: Recipe) -> int:

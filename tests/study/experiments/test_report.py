@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 
 from tabvae.schema import Schema
-from tabvae.study import report
-from tabvae.study.reproduce import main
+from tabvae.study.experiments import report
 
 
 def test_rubins_rules_by_hand():
@@ -26,11 +25,3 @@ def test_the_input_is_never_the_output(tmp_path):
     (tmp_path / "a.csv").touch()
     with pytest.raises(ValueError, match="is the input"):
         report.check_output(tmp_path / "a.csv", tmp_path / ".." / tmp_path.name / "a.csv")
-
-
-@pytest.mark.parametrize(
-    ("words", "message"), [(["oracle", "alfa=0.2"], "'alfa'.*alpha"), (["orakel"], "'orakel'.*oracle")]
-)
-def test_reproduce_refuses_unknown_names(words, message):
-    with pytest.raises(SystemExit, match=message):
-        main(words)

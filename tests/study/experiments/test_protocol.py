@@ -4,9 +4,9 @@ import pytest
 
 from tabvae import load_dataset
 from tabvae.datasets.large import local_copy
-from tabvae.study import eedi, peers
-from tabvae.study.baselines import BASELINES, column_means
-from tabvae.study.protocol import Task, paper_seed
+from tabvae.study.experiments import eedi, peers
+from tabvae.study.experiments.baselines import BASELINES, column_means
+from tabvae.study.experiments.protocol import Task, paper_seed
 
 needs_kin8nm = pytest.mark.skipif(not local_copy("kin8nm.txt"), reason="Kin8nm is not packaged; set TABVAE_DATA")
 

@@ -1,0 +1,78 @@
+import json
+
+import pytest
+
+from tabvae.models import PointNetPVAE, pvae
+from tabvae.study import reproduce
+from tabvae.study.experiments import benchmarks, imputation, peers
+from tabvae.study.experiments.catalogue import RECORDS
+from tabvae.study.harness import runs
+from tabvae.study.harness.experiment import Session, rehearsal
+from tabvae.study.harness.records import book_folder, is_dirty, read_notes, read_records, run_name
+
+KEYS = [{"dataset": "iris", "model": model, "seed": 0} for model in ("p-pvae", "mean")]
+
+
+@pytest.fixture
+def small_record(scratch, monkeypatch):
+    """Two runs, recorded from a clean commit with a short recipe, and checked in this process."""
+    monkeypatch.setattr(PointNetPVAE, "on_tables", {"steps": 30})
+    monkeypatch.setattr(runs, "provenance", lambda: {"commit": "abc"})
+    monkeypatch.setattr(reproduce, "workers", lambda _: runs.workers(1))
+    runs.run("imputation", imputation.score, KEYS, Session("full", 1))
+
+
+def test_a_changed_recipe_is_named_and_redone(small_record, monkeypatch, capsys):
+    assert reproduce.check([]) == 0
+    before = read_records("imputation").set_index("model")
+    monkeypatch.setattr(PointNetPVAE, "on_tables", {"steps": 40})
+    assert reproduce.check([]) == 1
+    assert "imputation, 1 runs such as 'iris p-pvae 0': the setting steps was 30" in capsys.readouterr().out
+    monkeypatch.setattr("tabvae.study.harness.cache.source_digest", lambda _: "edited")
+    after = runs.run("imputation", imputation.score, KEYS, Session("full", 1)).set_index("model")
+    assert reproduce.check([]) == 0
+    assert after.validation["p-pvae"] != before.validation["p-pvae"] and after.seconds["mean"] == before.seconds["mean"]
+
+
+@pytest.mark.parametrize(("constant", "value"), [("KL_WARM_UP", 0.4), ("LOG_VARIANCE_RANGE", (-1, 8))])
+def test_a_changed_loss_is_stale_unless_it_is_listed_as_waiting(
+    small_record, scratch, monkeypatch, capsys, constant, value
+):
+    monkeypatch.setattr(pvae, constant, value)
+    assert reproduce.check([]) == 1
+    for model, stale in (("rupert", 1), ("p-pvae", 0)):
+        waiting = [{"record": "imputation", "runs": {"model": model}, "why": "Soon."}]
+        (scratch / "results" / "waiting.json").write_text(json.dumps(waiting))
+        assert reproduce.check([]) == stale
+    assert "Waiting: imputation" in capsys.readouterr().out
+
+
+def test_every_record_is_catalogued_whole_and_from_committed_code():
+    assert {path.stem for path in (book_folder() / "results").glob("*.csv")} == set(RECORDS)
+    for name, (_, keys) in RECORDS.items():
+        notes = read_notes(name)
+        assert [key for key in keys if is_dirty(notes[run_name(key)]) and not reproduce.waiting_for(name, key)] == []
+
+
+def test_the_peer_that_has_no_fingerprint_runs_at_the_full_budget():
+    with rehearsal():
+        forest, mean = (
+            peers.mixed(Session("full"), dataset="penguins", model=m, seed=0) for m in ("miceforest", "mean")
+        )
+    assert forest.rows.rmse.item() < mean.rows.rmse.item()
+
+
+@pytest.mark.parametrize("benchmark", benchmarks.BENCHMARKS)
+def test_each_benchmark_runs_at_a_tiny_size(benchmark):
+    case = next(key["case"] for key in benchmarks.KEYS if key["benchmark"] == benchmark)
+    with rehearsal():
+        measured = benchmarks.measure_here(benchmark, case, 5000 if benchmark == "image_training" else 64)
+    assert measured["seconds"] > 0 and measured["peak_mib"] >= measured["added_mib"] >= 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"), [(["oracle", "alfa=0.2"], "'alfa'.*alpha"), (["orakel"], "'orakel'.*oracle")]
+)
+def test_reproduce_refuses_unknown_names(words, message):
+    with pytest.raises(SystemExit, match=message):
+        reproduce.main(words)
