@@ -4,14 +4,12 @@ import pandas as pd
 
 from ..experiments.intervals import of_poster
 from ..experiments.published import on_five_splits, on_paper_split, published
+from .figures import ROUNDING
 from .lewis import lewis
 from .verdicts import show_verdicts
 from .zaffran import zaffran
 
 __all__ = ["headlines", "lewis", "paired", "show_verdicts", "zaffran"]
-
-ROUNDING = 0.005
-"""The paper prints two decimals, so a result this far above its figure may still equal it."""
 
 
 def paired(differences: pd.Series, digits: int = 3) -> str:

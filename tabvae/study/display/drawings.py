@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
@@ -104,6 +105,20 @@ def draw_masking() -> None:
             xticks=np.arange(4) + 0.5, xticklabels=["X1", "X2", "X3", "X4"], yticks=[], ylim=(7, 0), frame_on=False
         )
     grid[0].set_yticks([0.5, 4], ["test", "calibration"])
+    plt.show()
+
+
+def draw_gaps(shown: pd.DataFrame, filled: pd.DataFrame) -> None:
+    """A few rows with their gaps, beside the same rows filled."""
+    _, grid = panels(["A table with gaps", "The gaps, filled by a model"], 2, height=1.7)
+    for axes, table in zip(grid, (shown, filled), strict=True):
+        axes.pcolormesh(to_rgba_array([SKY, ORANGE], 0.45)[shown.isna().to_numpy(int)], edgecolors="white", lw=2)
+        for (row, column), value in np.ndenumerate(table):
+            text = "?" if np.isnan(value) else f"{value:.0f}"
+            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=13)
+        axes.set(xticks=np.arange(table.shape[1]) + 0.5, xticklabels=table.columns, yticks=[], frame_on=False)
+        axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=11)
+        axes.invert_yaxis()
     plt.show()
 
 

@@ -1,12 +1,13 @@
 """One look for every figure and table in the book."""
 
 from collections.abc import Iterable, Sequence
+from html import escape
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import HTML, display
+from IPython.display import HTML, Markdown, display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -29,6 +30,7 @@ METHODS = {
     "unmasking-trees": ("UnmaskingTrees", "#44AA99"),
     "gaussian": ("Gaussian", GREY),
     "rasch": ("Rasch", GREY),
+    "eddi-means": ("EDDI, authors'", SKY),
     "eddi": ("EDDI", BLUE),
     "variance": ("Variance", RED),
     "static": ("Static", GREEN),
@@ -45,14 +47,17 @@ METHODS = {
     "oracle": ("Oracle", "#000000"),
 }
 
+ROUNDING = 0.005
+"""The paper prints two decimals, so a result this far above its figure may still equal it."""
+
 STYLE: dict[Any, Any] = {
     "figure.figsize": (6.4, 3.2),
-    "figure.dpi": 110,
+    "figure.dpi": 125,
     "figure.constrained_layout.use": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 10,
-    "font.size": 9,
+    "font.size": 10,
     "legend.frameon": False,
     "lines.markersize": 4,
 }
@@ -102,13 +107,51 @@ def plot_methods(
         axes.errorbar(rows[x], rows[y], 2 * rows[f"{y}_se"], fmt=style, linewidth=1.2, **look(method))
 
 
-def show(table: pd.DataFrame, digits: int = 3, rename: bool = True) -> None:
-    """Display a table that scrolls sideways on a phone. Its text is escaped, and method names get their labels."""
-    table = table.rename(index=label, columns=label) if rename else table
-    table = table.rename_axis(index=[None] * table.index.nlevels, columns=[None] * table.columns.nlevels)
-    table = table.astype(object).where(table.notna(), np.nan)
-    html = table.to_html(float_format=lambda value: f"{value:.{digits}f}", na_rep="–", border=0)
-    display(HTML(f'<div class="table-scroll tex2jax_ignore mathjax_ignore">{html}</div>'))
+def show(
+    table: pd.DataFrame,
+    digits: int = 3,
+    rename: bool = True,
+    best: pd.DataFrame | None = None,
+    missed: pd.DataFrame | None = None,
+) -> None:
+    """Display a table. Its text is escaped, and method names get their labels.
+
+    The cells that are true in `best` are bold, and those that are true in `missed` carry a dagger.
+    """
+
+    def text(value: Any) -> str:
+        if pd.api.types.is_scalar(value) and pd.isna(value):
+            return "–"
+        return escape(f"{value:.{digits}f}" if isinstance(value, float | np.floating) else str(value))
+
+    def heading(name: Any) -> str:
+        return escape(str(label(name) if rename else name))
+
+    cells = table.astype(object).map(text).astype(object)
+    for chosen, marked in ((best, "<b>{}</b>"), (missed, '<span class="missed">{} †</span>')):
+        if chosen is not None:
+            cells = cells.mask(chosen.reindex_like(table).eq(True), cells.map(marked.format))
+    cells = cells.rename(index=heading, columns=heading).rename_axis(columns=[None] * table.columns.nlevels)
+    cells.index.names = [name and escape(str(name)) for name in table.index.names]
+    if all(cells.index.names) and cells.columns.nlevels == 1:  # the names go in the header's own row
+        cells.columns.name, cells.index.names = " · ".join(cells.index.names), [None] * cells.index.nlevels
+    html = cells.to_html(border=0, escape=False)
+    display(HTML(f'<div class="table-scroll tex2jax_ignore mathjax_ignore" tabindex="0">{html}</div>'))
+
+
+def lowest(table: pd.DataFrame) -> pd.DataFrame:
+    """Which cell of each row is the lowest."""
+    return table.eq(table.min(axis=1), axis=0)
+
+
+def show_means(rows: pd.DataFrame, index: Any, columns: Any, values: str, digits: int = 3) -> None:
+    """Means with their standard errors, and each row's lowest in bold."""
+    show(with_errors(rows, index, columns, values, digits), best=lowest(wide(rows, index, columns, values)))
+
+
+def show_beside(ours: pd.DataFrame, theirs: pd.DataFrame, digits: int = 3) -> None:
+    """`beside`, with each row's lowest in bold, and a dagger where ours is worse than the published figure."""
+    show(beside(ours, theirs, digits), best=lowest(ours), missed=ours > theirs.reindex_like(ours) + ROUNDING)
 
 
 def wide(rows: pd.DataFrame, index: Any, columns: Any, values: str) -> pd.DataFrame:
@@ -131,10 +174,26 @@ def with_errors(rows: pd.DataFrame, index: Any, columns: Any, values: str, digit
     return text + errors.map(lambda v: "" if np.isnan(v) else f" ± {v:.{digits}f}").astype(object)
 
 
+def as_printed(value: float) -> str:
+    """A published figure with the digits that it had: two decimals, or three."""
+    return f"{value:.3f}".removesuffix("0")
+
+
 def beside(ours: pd.DataFrame, theirs: pd.DataFrame, digits: int = 3) -> pd.DataFrame:
     """Our figures as text, with a published one in brackets where there is one."""
-    brackets = theirs.reindex_like(ours).map(lambda v: "" if np.isnan(v) else f" ({v:.2f})").astype(object)
+    brackets = theirs.reindex_like(ours).map(lambda v: "" if np.isnan(v) else f" ({as_printed(v)})").astype(object)
     return ours.map(lambda v: f"{v:.{digits}f}", na_action="ignore").astype(object) + brackets
+
+
+def listed(names: Iterable[Any]) -> str:
+    """Labels joined as in a sentence."""
+    *first, last = [str(label(name)) for name in names] or ["none"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def say(text: str) -> None:
+    """A paragraph of the chapter's prose that holds computed numbers. It reads the same in a downloaded notebook."""
+    display(Markdown(text))
 
 
 def quote(**values: Any) -> None:

@@ -33,14 +33,17 @@ def areas(sizes: str) -> pd.DataFrame:
     return auic["eddi-means" if sizes == "authors" else "eddi"].assign(rupert=auic["variance", "rupert"])
 
 
-def chosen(sizes: str, models: list[str]) -> pd.Series:
-    """For each table, the one of `models` with the lowest mean validation error. Test rows take no part."""
-    return errors(sizes, "validation")[models].groupby("dataset").mean().idxmin(axis=1)
+def chosen(models: list[str]) -> pd.Series:
+    """For each table, the one of `models` with the lowest mean validation error. Test rows take no part.
+
+    The runs at the authors' sizes choose for both sizes, since only there do all models validate on the same rows.
+    """
+    return errors("authors", "validation")[models].groupby("dataset").mean().idxmin(axis=1)
 
 
 def gains(measure: Callable[[str], pd.DataFrame], sizes: str, claimed: list[str], rivals: list[str]) -> pd.DataFrame:
     """On each table: the two chosen models, and the claimed one's relative gain over five splits and on the paper's."""
-    scores, picks = measure(sizes), {"claimed": chosen(sizes, claimed), "rival": chosen(sizes, rivals)}
+    scores, picks = measure(sizes), {"claimed": chosen(claimed), "rival": chosen(rivals)}
     runs = pd.DataFrame({side: [row[pick[d]] for (d, _), row in scores.iterrows()] for side, pick in picks.items()})
     runs = runs.set_axis(scores.index)
     five, own = runs.query("seed < 5"), runs[[seed == paper_seed(dataset) for dataset, seed in runs.index]]
@@ -49,7 +52,7 @@ def gains(measure: Callable[[str], pd.DataFrame], sizes: str, claimed: list[str]
 
 
 def unconverged() -> list[str]:
-    gain = read_records("authors-progress").groupby("model").gain.mean()
+    gain = on_five_splits("authors-progress").groupby("model").gain.mean()
     return [model for model in PAPER_MODELS if gain[model] > STILL_IMPROVING]
 
 
@@ -62,7 +65,7 @@ def between_models(
     improving = [model for model in unconverged() if model in {*theirs.claimed, *theirs.rival}]
     notes = [
         f"On the paper's one split it holds on {wins[0]} of {len(theirs)} tables.",
-        f"With all four models resized and tuned alike, the gain is {beside:.1%}, which is {beside.verdict}; "
+        f"At our sizes the gain is {beside:.1%}, which is {beside.verdict}; "
         f"it then holds on {wins[1]} of {len(ours)} tables on the paper's split.",
         *([f"Still improving when training stopped: {', '.join(map(label, improving))}."] if improving else []),
     ]
@@ -88,7 +91,8 @@ def about_the_elbo() -> Claim:
         f"The baseline's error is {theirs:.1%} lower, on average over {theirs.n} tables, with one split of each.",
         (
             f"That is the paper's split, where it holds on {(elbo_gains('authors') > 0).sum()} of {theirs.n} tables.",
-            f"For all three autoencoders, resized and tuned alike, over five splits, the gain is {ours:.1%}, which is {ours.verdict}.",
+            f"For all three autoencoders at our sizes, over five splits, the gain is {ours:.1%}, "
+            f"which is {ours.verdict}.",
         ),
         "p-pvae" in unconverged(),
     )
@@ -118,8 +122,8 @@ def about_speed() -> Claim:
         "Drawing all of a row's gaps in one pass is much faster than drawing them one at a time.",
         "section 1",
         Interval.of(1 - 1 / ratios),
-        f"The three autoencoders complete an image {ratios.min():,.0f} to {ratios.max():,.0f} times faster than Rupert. "
-        "That rests on one timing of each, at our sizes; the interval is over the three.",
+        f"The three autoencoders complete an image {ratios.min():,.0f} to {ratios.max():,.0f} times faster than "
+        "Rupert. That rests on one timing of each, at our sizes; the interval is over the three.",
     )
 
 
@@ -134,13 +138,15 @@ def about_coherence() -> Claim:
         "The transformer autoencoder's one-pass samples are coherent.",
         "section 1",
         interval,
-        f"We read that as: two hidden cells keep at least half of their true correlation of {CORRELATION}. T-PVAE's keep "
-        f"{means['authors', 'all', 't-pvae']:.2f}, which is {interval:+.2f} from that line, over {interval.n} fits.",
+        f"We read that as: two hidden cells keep at least half of their true correlation of {CORRELATION}. "
+        f"T-PVAE's keep {means['authors', 'all', 't-pvae']:.2f}, which is {interval:+.2f} from that line, over "
+        f"{interval.n} fits.",
         (
-            f"TE-PVAE's keep {means['authors', 'all', 'te-pvae']:.2f}. The paper shows pictures, and measures nothing here.",
-            f"At our sizes they keep {means['ours', 'all', 't-pvae']:.2f} and {means['ours', 'all', 'te-pvae']:.2f}. With "
-            f"another objective, TE-PVAE's keep {means['ours', 'joint', 'te-pvae']:.2f}.",
+            f"TE-PVAE's keep {means['authors', 'all', 'te-pvae']:.2f}. The paper measures nothing here.",
+            f"At our sizes they keep {means['ours', 'all', 't-pvae']:.2f} and {means['ours', 'all', 'te-pvae']:.2f}. "
+            f"With another objective, TE-PVAE's keep {means['ours', 'joint', 'te-pvae']:.2f}.",
         ),
+        rows.query("sizes == 'authors' and model == 't-pvae'").late_gain.mean() > STILL_IMPROVING,
     )
 
 
@@ -171,7 +177,7 @@ def lewis() -> list[Claim]:
             ["te-pvae"],
             ["p-pvae", "t-pvae"],
             "Against the better of the other two, its summed error is",
-            claim="When the three autoencoders choose questions by information gain, TE-PVAE is the best in most cases.",
+            claim="Among the autoencoders, TE-PVAE chooses questions best in most cases.",
             **table_2,
         ),
         between_models(

@@ -33,7 +33,8 @@ def in_three_dimensions() -> list[Claim]:
             **where,  # type: ignore[arg-type]
             claim="After imputation, calibrated 90% intervals are valid on average over all rows.",
             interval=overall,
-            evidence=f"They cover {Interval.of(blind[ALL]):.1%} of outcomes over {overall.n} repeats. The plot's zero is 89%.",
+            evidence=f"They cover {Interval.of(blind[ALL]):.1%} of outcomes over {overall.n} repeats. "
+            "We read valid as above 89%, which is the plot's zero.",
         ),
         Claim(
             **where,  # type: ignore[arg-type]
@@ -98,8 +99,8 @@ def in_ten_dimensions() -> list[Claim]:
             "The subset variant needs more calibration rows.",
             source,
             hungrier,
-            f"With 100 of them, it gives a complete row an infinite interval in {hungrier:.0%} of repeats, and the other "
-            f"variant in {infinite.nested.mean():.0%}.",
+            f"With 100 of them, it gives a complete row an infinite interval in {hungrier:.0%} of repeats, and "
+            f"the other variant in {infinite.nested.mean():.0%}.",
         ),
         Claim(
             "masking",

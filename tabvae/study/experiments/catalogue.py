@@ -87,13 +87,14 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
 }
 
 
-def recorded(name: str, session: Session, **chosen: Sequence) -> pd.DataFrame:
+def recorded(name: str, session: Session, like: Sequence[Key] = ()) -> pd.DataFrame:
     """A whole record. The full budget first makes those of its runs that are missing or stale.
 
-    `chosen` narrows that to some values of the key's columns, such as `dataset=["yacht"]`.
+    `like` narrows those to the tables, models and seeds that the chapter's parameters have chosen.
     """
     experiment, keys = RECORDS[name]
-    keys = [key for key in keys if all(key[column] in values for column, values in chosen.items())]
+    chosen = {column: {key[column] for key in like} for column in ("dataset", "model", "seed")} if like else {}
+    keys = [key for key in keys if all(key[column] in values for column, values in chosen.items() if column in key)]
     if session.full and keys:
         run(name, experiment, keys, session)
     return read_records(name)

@@ -8,6 +8,7 @@ import pandas as pd
 from ...imputer import Imputer
 from ..harness.cache import fit_once, rehearsing
 from ..harness.experiment import Experiment, Outcome, Session
+from .imputation import late_gain
 
 ROWS, STEPS, CORRELATION = 10_000, 600, 0.8
 MODE, MODE_DEVIATION = 2.0, 0.6
@@ -28,11 +29,14 @@ def imputer_for(model: str, sizes: str, elbo: str, seed: int) -> Imputer:
     return Imputer(model, max_steps=STEPS, settings=settings, device="cpu", random_state=seed)
 
 
-def draws(shape: str, model: str, sizes: str, elbo: str, seed: int) -> pd.DataFrame:
+def fitted(shape: str, model: str, sizes: str, elbo: str, seed: int) -> Imputer:
+    return fit_once(imputer_for(model, sizes, elbo, seed), pairs(shape, seed))
+
+
+def draws(imputer: Imputer) -> pd.DataFrame:
     """Completions of empty rows."""
-    table = pairs(shape, seed)
-    empty = table[: 200 if rehearsing() else 4000] * np.nan
-    return pd.DataFrame(fit_once(imputer_for(model, sizes, elbo, seed), table).sample(empty, 1)[0])
+    empty = pd.DataFrame(np.nan, range(200 if rehearsing() else 4000), ["x1", "x2"])
+    return pd.DataFrame(imputer.sample(empty, 1)[0])
 
 
 def describe(rows: pd.DataFrame) -> dict[str, float]:
@@ -47,7 +51,8 @@ def settings(shape: str, **key: Any) -> dict[str, Any]:
 
 
 def one_pass(session: Session, **key: Any) -> Outcome:
-    return Outcome(pd.DataFrame([describe(draws(**key))]))
+    imputer = fitted(**key)
+    return Outcome(pd.DataFrame([describe(draws(imputer)) | {"late_gain": late_gain(imputer)}]))
 
 
 measure = Experiment(one_pass, lambda key: key | {"seed": 0}, settings)

@@ -106,14 +106,15 @@ def errors(session: Session, dataset: str, model: str, seed: int, **settings: An
     return Outcome(pd.DataFrame([row | ({"error_rate": rmse**2} if task.ranges.empty else {})]))
 
 
-def late_gain(session: Session, dataset: str, model: str, seed: int) -> Outcome:
-    """The share by which the second half of training lowered the validation RMSE, at the authors' sizes."""
-    imputer = fit_once(
-        imputer_for(dataset, model, seed, session, sizes="authors"), task_for(dataset, seed, session).train
-    )
+def late_gain(imputer: Imputer) -> float:
+    """The share by which the second half of training lowered the validation RMSE."""
     squared = [score for _, score in imputer.curve_]
-    halfway = min(squared[: math.ceil(len(squared) / 2)])
-    return Outcome(pd.DataFrame([{"gain": 1 - (min(squared) / halfway) ** 0.5}]))
+    return 1 - (min(squared) / min(squared[: math.ceil(len(squared) / 2)])) ** 0.5
+
+
+def gain_as_published(session: Session, dataset: str, model: str, seed: int) -> Outcome:
+    imputer = imputer_for(dataset, model, seed, session, sizes="authors")
+    return Outcome(pd.DataFrame([{"gain": late_gain(fit_once(imputer, task_for(dataset, seed, session).train))}]))
 
 
 def probe(key: Key) -> Key | None:
@@ -130,4 +131,4 @@ def scoring(**settings: Any) -> Experiment:
 
 
 score = scoring()
-progress = Experiment(late_gain, probe, partial(recipe_of, sizes="authors"))
+progress = Experiment(gain_as_published, probe, partial(recipe_of, sizes="authors"))

@@ -147,6 +147,23 @@ def first_repeat(key: Key) -> Key:
 gaussian, concrete = Experiment(simulate, first_repeat), Experiment(on_concrete, first_repeat)
 
 
+def check_coverage(rows: pd.DataFrame, test_rows: int) -> None:
+    """Fail if a method's mean coverage is more than four sampling errors outside what theory promises it.
+
+    Chance enters twice: through the calibration rows that the method can use, and through the `test_rows`.
+    """
+    for (method, pattern, _), runs in rows.groupby(["method", "pattern", "train"]):
+        run, masked = runs.iloc[0], method in MASKING
+        if masked == (pattern == ALL) or method in ("qr", "oracle"):
+            continue  # masking promises each pattern, plain CQR the average row, and QR nothing
+        observed = run.dimension - int(pattern) if run.study == "gaps" else pattern.count("0")
+        usable = run.calibration * ((1 - run.rate) ** observed if masked else 1)
+        error = 4 * (run.alpha * (1 - run.alpha) * (1 / usable + 1 / test_rows) / len(runs)) ** 0.5
+        low, high = (1 - 2 * run.alpha, 1) if "nested" in method else (1 - run.alpha, 1 - run.alpha + 2 / usable)
+        if not low - error <= runs.coverage.mean() <= high + error:
+            raise AssertionError(f"{method} covers {runs.coverage.mean():.3f} of {pattern}, not {low:g} ± {error:.3f}.")
+
+
 def of_poster(study: str) -> pd.DataFrame:
     """A study's recorded repeats at the poster's settings, without any that a reader has added at others."""
     rows = read_records(f"intervals-{study}").query("alpha == 0.1 and rate == 0.2")

@@ -8,6 +8,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.decomposition import PCA
+from sklearn.neighbors import NearestNeighbors
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 from ... import storage
 from ...datasets import load_dataset
@@ -21,8 +25,8 @@ from .protocol import Task, hide_cells
 
 SHAPE = (28, 28)
 
-JOINT = {"steps": 3000, "batch": 32, "deviation": 0.3, "kl_weight": 3.0, "draws": 16}
-"""For the joint ELBO, whose steps take twice as long since the encoder also reads every pixel."""
+JOINT = {"steps": 2400, "batch": 32, "latent": 10, "p_max": 0.99, "deviation": 0.3, "kl_weight": 4.0, "draws": 16}
+"""For the joint ELBO. A Gaussian over many more latent dimensions gives draws that vary, but are no digits."""
 
 
 @cache
@@ -69,3 +73,27 @@ def completions(imputer: Imputer, holed: pd.DataFrame, n: int) -> np.ndarray:
         posterior = model.encode(x.to(model.device), observed.to(model.device))
         draws = torch.cat([model.decode(posterior.sample()).point.cpu() for _ in range(n)])
     return imputer.schema_.fill(pd.concat([holed] * n), draws).to_numpy().reshape(n, *holed.shape)
+
+
+def variety(imputers: dict[str, Imputer], shown: float, draws: int = 20) -> pd.DataFrame:
+    """How much each model's draws differ, and how much they look like digits, on 100 packaged images.
+
+    A support vector machine, trained on the other packaged images, reads the digit in each draw.
+    """
+    images = packaged_images().to_numpy()
+    digit, tested = np.arange(len(images)) // 500, np.arange(len(images)) % 50 == 0
+    others, holed = images[~tested], hide_cells(packaged_images()[tested], 0, 1 - shown)
+    reader = make_pipeline(PCA(40, random_state=0), SVC()).fit(others, digit[~tested])
+    neighbours, rows = NearestNeighbors(n_neighbors=1).fit(others), {}
+    drawn = {name: completions(imputer, holed, draws) for name, imputer in imputers.items()}
+    for name, pictures in (drawn | {"real images": images[None, tested]}).items():
+        flat = pictures.reshape(-1, images.shape[1]).astype(np.float32)
+        read = reader.predict(flat).reshape(len(pictures), -1)
+        rows[name] = {
+            "pixel deviation": pictures.var(0).mean() ** 0.5,
+            "digits for each image": np.mean([len(set(column)) for column in read.T]),
+            "share read as the true digit": (read == digit[tested]).mean(),
+            "share of grey pixels": (abs(flat - 0.5) < 0.3).mean(),
+            "distance to a real image": neighbours.kneighbors(flat)[0].mean(),
+        }
+    return pd.DataFrame(rows)
