@@ -1,11 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CHAPTERS := imputation acquisition inpainting student_answers oracle masking row_attention questionnaire speed
+CHAPTERS := models imputation acquisition inpainting student_answers oracle masking row_attention questionnaire speed
 CHAPTER ?= $(CHAPTERS)
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book test reproduce
+.PHONY: book test mutations reproduce
 
 book: .venv/installed
 	$(BIN)/jupyter-book build -W --all book/
@@ -14,7 +14,11 @@ test: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/python -m tabvae.study.reproduce --check
 	$(BIN)/pytest --nbval
+
+mutations: .venv/installed
+	$(BIN)/python tests/mutations.py
 
 reproduce: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[full]"

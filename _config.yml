@@ -21,16 +21,18 @@ sphinx:
     - sphinx-mathjax-offline
   local_extensions:
     always_rebuild: book/_ext
+    explorables: book/_ext
+    site_setup: book/_ext
   recursive_update: true
   config:
     autodoc_member_order: bysource
     autodoc_typehints: none
     default_role: code
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
+    nb_render_markdown_format: myst
     napoleon_use_ivar: true
     numfig: false  # our numbers would be mistaken for the papers'
     bibtex_reference_style: author_year
     html_theme_options:
       navbar_persistent: []
-      secondary_sidebar_items: []
       use_download_button: true

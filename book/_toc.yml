@@ -17,12 +17,15 @@ parts:
       - file: row_attention
       - file: your_table
       - file: questionnaire
+      - file: add_your_own
   - caption: Reference
     chapters:
+      - file: glossary
       - file: api
       - file: tables
       - file: data
       - file: reproduce
       - file: departures
       - file: speed
+      - file: source
       - file: bibliography

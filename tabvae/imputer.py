@@ -38,10 +38,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         random_state: Makes `fit` and `sample` repeatable.
         verbose: Whether training shows a progress bar.
 
-    Attributes:
-        schema_: How the columns were understood; see `schema_.describe()`.
-        model_: The fitted torch module.
-        curve_: (step, validation score) pairs.
+    After `fit`, `schema_.describe()` shows how the columns were understood, `model_` is the torch module, and `curve_`
+    holds (step, validation score) pairs.
 
     Example:
         >>> table = pd.DataFrame({"size": [1.0, 2.0, None, 4.0] * 10, "tag": ["s", None, "l", "l"] * 10})

@@ -1,14 +1,18 @@
 import json
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from tabvae.study.display.claims import headlines
 
 TOP = Path(__file__).parents[1]
+CHAPTERS = sorted((TOP / "book").glob("*.ipynb"))
 README = (TOP / "README.md").read_text(encoding="utf-8")
 
 
@@ -28,9 +32,48 @@ def test_importing_the_package_loads_no_plotting_or_jupyter():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-@pytest.mark.parametrize("path", sorted((TOP / "book").glob("*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 def test_every_cell_has_a_stored_run(path):
     notebook = json.loads(path.read_text(encoding="utf-8"))
     counts = [cell["execution_count"] for cell in notebook["cells"] if cell["cell_type"] == "code"]
     assert counts == list(range(1, len(counts) + 1))  # nbval never compares a cell that has none
     assert notebook["metadata"]["kernelspec"]["name"] == "python3"
+
+
+@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+def test_a_stored_chapter_met_every_reference_and_reads_without_sphinx(path):
+    cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
+    assert "Not fully checked" not in str(cells) and "'output_type': 'error'" not in str(cells)
+    assert re.findall(r"\{[\w:]+\}`|:::", prose(path)) == []
+
+
+def prose(path):
+    text = path.read_text(encoding="utf-8")
+    if path.suffix == ".md":
+        return text
+    return "\n".join("".join(cell["source"]) for cell in json.loads(text)["cells"] if cell["cell_type"] == "markdown")
+
+
+PROSE = "\n".join(map(prose, [TOP / "README.md", *CHAPTERS, *(TOP / "book").glob("*.md")]))
+COMMANDS = sorted({line for block in re.findall(r"```bash\n(.*?)```", PROSE, re.S) for line in block.splitlines()})
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_needs_no_activated_environment(command):
+    program, *arguments = (word for word in shlex.split(command, comments=True) if not word.startswith("DASK_"))
+    if program == "make":
+        subprocess.run([program, "--dry-run", *arguments], cwd=TOP, check=True, capture_output=True)
+    elif program not in ("python3", "conda"):
+        assert (
+            re.fullmatch(r"\.venv[\w-]*/bin/[\w-]+", program)
+            and Path(sys.executable).with_name(Path(program).name).exists()
+        )
+
+
+@pytest.mark.parametrize("command", [command for command in COMMANDS if "/papermill " in command])
+def test_the_papermill_commands_run(command, people, tmp_path):
+    shutil.copytree(TOP / "book", tmp_path / "book")
+    people.to_csv(tmp_path / "my.csv", index=False)
+    subprocess.run(command.replace(".venv/bin", str(Path(sys.executable).parent)), shell=True, cwd=tmp_path, check=True)
+    assert "filled.csv" not in command or pd.read_csv(tmp_path / "filled.csv").notna().all(axis=None)
+    assert len(list(tmp_path.glob("*.ipynb"))) == 1

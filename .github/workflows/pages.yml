@@ -20,6 +20,8 @@ jobs:
           environment-file: environment.yml
       - run: jupyter-book build -W book/
         shell: bash -el {0}
+        env:
+          TABVAE_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html

@@ -57,7 +57,9 @@ def test_they_save_and_load(name, settings, people, tmp_path):
 @pytest.mark.parametrize("name", ["p-pvae", "te-pvae"])
 def test_one_pass_of_the_joint_elbo_keeps_a_correlation_and_two_modes(name, tmp_path, monkeypatch):
     monkeypatch.setenv("TABVAE_CACHE", str(tmp_path))
-    gaussian, modes = (coherence.draws(shape, name, "ours", "joint", seed=11) for shape in ("gaussian", "two modes"))
+    gaussian, modes = (
+        coherence.draws(coherence.fitted(shape, name, "ours", "joint", seed=11)) for shape in ("gaussian", "two modes")
+    )
     assert gaussian.x1.corr(gaussian.x2) == pytest.approx(0.8, abs=0.1)
     assert gaussian.std().to_numpy() == pytest.approx(1, abs=0.15)
     assert coherence.describe(modes)["near_a_mode"] > 0.85  # independent draws give 0.5, and one Gaussian 0.6

@@ -55,13 +55,19 @@ class Neighbours(nn.Module):
         position = (ranks + (numbers - low) / (high - low).clamp(min=1e-6)) / 2
         self.bins = torch.cat([(position * BINS).long().clamp(max=BINS - 1), codes.long()])
 
+    def weights(self) -> Tensor:
+        """w, (distances, targets, sources)."""
+        pairs = self.by_association * self.association + self.by_pair + self.by_distance
+        return (self.shared + self.by_target + self.by_source + pairs).exp()
+
+    def sharpness(self, seen: Tensor) -> Tensor:
+        """s, (rows, targets), from which columns are seen and how many."""
+        return ((seen - 0.5) @ self.by_pattern / 4 + self.by_count * ((seen.sum(1, True) + 1) / 16).log()).exp()
+
     def forward(self, x: Tensor, observed: Tensor, own: Tensor | None = None) -> Tensor:
         """Logits, (rows, columns, stored rows). `own` is each query's place in the training rows, to be left out."""
         seen = observed.float()
-        pairs = self.by_association * self.association + self.by_pair + self.by_distance
-        weights = (self.shared + self.by_target + self.by_source + pairs).exp()  # (distances, targets, sources)
-        sharpness = ((seen - 0.5) @ self.by_pattern / 4 + self.by_count * ((seen.sum(1, True) + 1) / 16).log()).exp()
-        scale = -sharpness[:, :, None] * seen[:, None, :]
+        weights, scale = self.weights(), -self.sharpness(seen)[:, :, None] * seen[:, None, :]
         distance = (x.where(observed, 0)[:, :, None] - self.values).abs_().clamp_(max=self.farthest)
         absent = (~self.present).float()
         logits = ((scale * (weights * self.gap).sum(0)) @ absent).add_(absent, alpha=IMPOSSIBLE)

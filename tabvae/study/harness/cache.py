@@ -63,7 +63,7 @@ def timed(function: Callable[..., T], *arguments: Any) -> tuple[T, float]:
 
 def cache_path(inputs: Any, with_study: bool = True) -> Path | None:
     """Where the result of these inputs is kept; None if it must not be, as when one of them is an open file."""
-    with suppress(TypeError, ValueError, pickle.PicklingError):
+    with suppress(TypeError, ValueError, AttributeError, RecursionError, pickle.PicklingError):
         name = digest([source_digest(with_study), inputs])
         return None if rehearsing() else cache_folder() / "runs" / f"{name}.joblib"
     return None

@@ -8,6 +8,8 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from functools import cache, cached_property
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
@@ -23,22 +25,33 @@ BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_
 """What Python adds to a class by itself."""
 
 
+def is_installed(file: str) -> bool:
+    return any(Path(file).is_relative_to(folder) for folder in LIBRARIES)
+
+
 @cache
 def library_version(module: str) -> str | None:
-    """The version of the installed library that a module belongs to; None if the module is the user's own."""
-    file = getattr(sys.modules.get(module), "__file__", None)
-    installed = file is not None and any(Path(file).is_relative_to(folder) for folder in LIBRARIES)
-    top = module.partition(".")[0]
-    if module == "__main__" or not (installed or (file is None and top != module) or top in sys.stdlib_module_names):
-        return None
-    return str(getattr(sys.modules.get(top), "__version__", ""))
+    """The version of the library that a module belongs to; None if the module is the user's own."""
+    top = sys.modules.get(module.partition(".")[0])
+    file = getattr(top, "__file__", None)
+    if module != "__main__" and (is_installed(file) if file else module in sys.builtin_module_names):
+        return str(getattr(top, "__version__", ""))
+    return None
 
 
-def global_names(code: CodeType) -> Iterator[str]:
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+def names_in(code: CodeType, *operations: str) -> Iterator[str]:
+    """What the code, and the code nested in it, hands to these operations."""
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from global_names(constant)
+            yield from names_in(constant, *operations)
+
+
+def own_imports(code: CodeType) -> list[ModuleType]:
+    """The user's modules that a function imports in its body."""
+    found = {name: name and find_spec(name.partition(".")[0]) for name in names_in(code, "IMPORT_NAME")}
+    own = [name for name, spec in found.items() if spec and spec.has_location and not is_installed(str(spec.origin))]
+    return list(map(import_module, own))
 
 
 class Describer(pickle.Pickler):
@@ -71,8 +84,8 @@ class Describer(pickle.Pickler):
             return sorted(map(digest, value))
         if isinstance(value, MappingProxyType):
             return [dict(value)]
-        if isinstance(value, staticmethod | classmethod):
-            return [value.__func__]
+        if isinstance(value, staticmethod | classmethod) or hasattr(type(value), "cache_info"):  # functools' caches
+            return [value.__wrapped__]
         if isinstance(value, property | cached_property):
             return [value.fget if isinstance(value, property) else value.func]
         return None
@@ -80,7 +93,8 @@ class Describer(pickle.Pickler):
     def of_code(self, value: Any) -> list[Any]:
         module = value.__name__ if isinstance(value, ModuleType) else value.__module__ or "__main__"
         name, version = getattr(value, "__qualname__", module), library_version(module)
-        if version is not None and "<" not in name:
+        executed = module == "builtins" and "__module__" in vars(value)  # a class from `exec` passes for a built-in
+        if version is not None and "<" not in name and not executed:
             return [module, name, version]
         if id(value) in self.seen:
             return [self.seen[id(value)][0]]
@@ -90,9 +104,16 @@ class Describer(pickle.Pickler):
         if isinstance(value, type):
             return [name, list(value.__bases__), {k: v for k, v in vars(value).items() if k not in BOOKKEEPING}]
         scope = value.__globals__ if version is None else {}
-        used = {name: scope[name] for name in global_names(value.__code__) if name in scope}
+        used = {name: scope[name] for name in names_in(value.__code__, "LOAD_GLOBAL", "LOAD_NAME") if name in scope}
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, closure, used]
+        return [
+            value.__code__,
+            value.__defaults__,
+            value.__kwdefaults__,
+            closure,
+            used,
+            own_imports(value.__code__) if scope else [],
+        ]
 
 
 def digest(value: Any) -> str:

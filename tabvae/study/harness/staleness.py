@@ -14,7 +14,7 @@ Stamp = dict[str, Any]
 """What is stored with a run to identify its code: `settings`, and a `fingerprint` or, for a plain function, `code`."""
 
 TOLERANCE = 1e-3
-"""How far a fingerprint's numbers may move. Rounding differs between CPUs, and moves them a tenth as far at most."""
+"""How far a fingerprint's numbers may move. Rounding differs between CPUs, and moves them about a hundredth as far."""
 
 
 def stamps(function: Callable[..., Outcome], keys: Sequence[Key]) -> list[Stamp]:

@@ -34,8 +34,8 @@ def test_the_best_model_is_chosen_without_the_test_errors(scratch):
     rows = pd.DataFrame(runs, columns=["dataset", "model", "seed"])
     rows["rmse"] = rows.model.map({"p-pvae": 0.2, "te-pvae": 0.1, "t-pvae": 0.3, "rupert": 0.1})
     rows["validation"] = rows.model.ne("t-pvae") + 0.1
-    rows.to_csv(scratch / "results" / "imputation.csv", index=False)
-    gains = lewis.gains(lewis.errors, "ours", lewis.TRANSFORMERS, ["p-pvae"])
+    rows.to_csv(scratch / "results" / "authors-imputation.csv", index=False)
+    gains = lewis.gains(lewis.errors, "authors", lewis.TRANSFORMERS, ["p-pvae"])
     assert set(gains.claimed) == {"t-pvae"} and gains["five splits"].tolist() == pytest.approx([-0.5] * 7)
 
 

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.usefixtures("scratch")
 
 CELL = """
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Scale:
     def twice(self):
         return 2 * self.factor
 
+@cache
 def helper(value, shift=1):
     return value + shift if value else helper(1)
 
@@ -46,6 +48,19 @@ def compute_of(source):
 def test_any_edit_that_a_cell_can_reach_gives_a_new_result(old, new):
     before, after = compute_of(CELL), compute_of(CELL.replace(old, new))
     assert cache.remember("same key", before) == before() != after() == cache.remember("same key", after)
+
+
+def test_an_edited_module_of_the_users_gives_a_new_result(scratch, monkeypatch):
+    def compute():
+        import helpers
+
+        return helpers.Scale.factor
+
+    monkeypatch.syspath_prepend(scratch)
+    for factor in (1, 22):
+        (scratch / "helpers.py").write_text(f"class Scale: factor = {factor}")
+        sys.modules.pop("helpers", None)
+        assert cache.remember(0, compute) == factor
 
 
 def test_the_same_cell_has_one_digest_in_any_process_and_on_any_line():

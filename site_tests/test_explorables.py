@@ -1,0 +1,65 @@
+"""Each explorable, worked by keyboard at a phone's width."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+SCRIPTS = Path(__file__).parents[1] / "_build" / "html" / "_static" / "explore"
+PAGES = {"patterns": "oracle", "questions": "acquisition", "digits": "inpainting", "widths": "questionnaire"}
+
+
+def press(page, control, key):
+    page.get_by_label(control).press(key)
+    return page.locator(".explorable [role=status]").inner_text()
+
+
+def numbers(text):
+    return [float(number) for number in re.findall(r"\d+\.\d+", text)]
+
+
+def traces(page):
+    return page.locator(".explorable .js-plotly-plot").evaluate("plot => plot.data")
+
+
+def test_the_oracles_length_follows_the_pattern(visit):
+    page = visit("oracle", 390)
+    length, plain, exact = numbers(page.locator(".explorable [role=status]").inner_text())
+    assert length == 6.10 and plain < 80 and 89 < exact < 92
+    press(page, "X1 is missing", "Space")
+    length, plain, exact = numbers(press(page, "X2 is missing", "Space"))
+    assert length == 3.29 and plain > 92 and 89 < exact < 92
+    assert traces(page)[0]["y"][1] == pytest.approx(plain, abs=0.1)
+
+
+def test_answers_narrow_the_target_and_use_up_the_questions(visit):
+    page = visit("acquisition", 390)
+    first = press(page, "Answers so far", "Home")
+    rewards = dict(zip(*(traces(page)[0][axis] for axis in "xy"), strict=True))
+    best = max(rewards, key=rewards.get)
+    assert f"next question is {best}" in first
+    assert press(page, "Answers so far", "ArrowRight").startswith(f"Answer 1 is {best} =")
+    last = press(page, "Answers so far", "End")
+    assert numbers(last)[-1] < numbers(first)[-1] / 2 and set(traces(page)[0]["y"]) == {None}
+    assert press(page, "Test row", "ArrowDown") != last
+
+
+def test_more_pixels_lower_every_models_error(visit):
+    page = visit("inpainting", 390)
+    few, many = (press(page, "Share of pixels shown", key) for key in ("Home", "End"))
+    assert len(numbers(few)) == 4 and all(a > b for a, b in zip(numbers(few), numbers(many), strict=True))
+    assert sum(pixel is not None for line in traces(page)[1]["z"] for pixel in line) == int(many.split()[0])
+
+
+def test_a_wider_interval_needs_fewer_questions_at_the_same_coverage(visit):
+    page = visit("questionnaire", 390)
+    narrow, wide = (numbers(press(page, "Wanted width", key)) for key in ("Home", "End"))
+    assert narrow[0] > wide[0] + 4 and narrow[1] < wide[1] and 87 < min(narrow[2], wide[2]) < 94
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_it_is_small_and_readable_in_the_dark(visit, name):
+    assert (SCRIPTS / f"{name}.js").stat().st_size < 2_000_000
+    page = visit(PAGES[name], color_scheme="dark")
+    colour = page.locator(".explorable svg text").first.evaluate("text => getComputedStyle(text).fill")
+    assert min(map(int, re.findall(r"\d+", colour))) > 150
