@@ -1,9 +1,10 @@
 """The scikit-learn estimator."""
 
+import copy
 import math
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,14 @@ from .acquisition import Plan
 from .checks import RandomState, Table, check_alpha, draw_seed
 from .models import MODELS, Layout, Model, model_class, start_from_positions
 from .recipe import Recipe, WatchedRecipe
-from .schema import Schema
+from .schema import Schema, notices
 from .schema.columns import Labels, Numbers
+from .schema.table import as_plain_numbers, chosen_cells
 from .training import seeded
+
+Where: TypeAlias = Sequence[Hashable] | pd.DataFrame | np.ndarray | None
+
+FEWEST_FOR_INTERVALS = 50
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -70,7 +76,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Table, y: None = None) -> Self:
         """Learn from the rows of `X`, which may have gaps of their own; `y` is ignored."""
-        frame = self._frame(X, reset=True)
+        frame = copy.copy(self)._frame(X, reset=True)  # a fit that fails must leave an earlier one whole
         recipe = self.recipe_for(*frame.shape)
         if self.image_shape is None:
             named = () if self.categorical is None else self.categorical
@@ -78,15 +84,20 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         else:
             schema = Schema.of_pixels(frame, self.image_shape)
         schema = schema.by_range() if recipe.scaling == "range" else schema
-        x, present = (tensor.to(self._device()) for tensor in schema.encode(frame))
+        x, present = schema.encode(frame)
+        if self.image_shape is None:
+            notices.warn_of_codes(frame, schema)
+            notices.warn_of_unasked(schema, x.numpy(), present.numpy())
+        x, present = x.to(self._device()), present.to(self._device())
         watched = WatchedRecipe(recipe)
         with seeded(draw_seed(self.random_state)):
             model = self._build(model_class(self.model), schema, watched)
             if self.image_shape is not None:
                 start_from_positions(model, self.image_shape)
-            self.curve_ = model.to(x.device).fit(x, present, self.verbose)
+            curve = model.to(x.device).fit(x, present, self.verbose)
         model.recipe = recipe
-        self.schema_, self.model_ = schema, model.eval()
+        self._frame(X, reset=True)
+        self.schema_, self.model_, self.curve_, self.n_rows_ = schema, model.eval(), curve, len(frame)
         if unused := [name for name in self.settings or {} if name not in watched.read | {"scaling"}]:
             warnings.warn(
                 f"{type(model).__name__} does not use the settings {unused}, so they had no effect.", stacklevel=2
@@ -98,29 +109,37 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         overrides = (self.settings or {}) | ({} if self.max_steps is None else {"steps": self.max_steps})
         return model_class(self.model).recipe_for(rows, columns, self.image_shape is not None, overrides)
 
-    def transform(self, X: Table) -> Table:
-        """Fill each gap with its mean, or its most likely label. Index, columns and dtypes come back as given."""
+    def transform(self, X: Table, where: Where = None) -> Table:
+        """Fill each gap with its mean, or its most likely label. Index, columns and dtypes come back as given.
+
+        `where` limits that to the gaps in a list of columns, or to those that are true in a boolean frame like `X`.
+        """
         frame, x, observed = self.encode(X)
+        chosen = chosen_cells(frame, where)
         rows = ~observed.all(1)
         if rows.any():
             x[rows] = self.model_.in_chunks(lambda x, seen: self.model_(x, seen).point, x[rows], observed[rows])
-        filled = self._fill(frame, x)
+        filled = self._fill(frame, x, chosen)
         if getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"]) != "default":
             return filled[list(self.schema_.names)]  # set_output relabels by position, with the names from fit
         return like(X, filled)
 
-    def sample(self, X: Table, n: int = 20, random_state: RandomState = None) -> list[Table]:
-        """`n` completed tables, each a joint draw of the gaps. `random_state` defaults to the imputer's own."""
+    def sample(self, X: Table, n: int = 20, random_state: RandomState = None, where: Where = None) -> list[Table]:
+        """`n` completed tables, each a joint draw of the gaps.
+
+        `random_state` defaults to the imputer's own, and `where` is as in `transform`.
+        """
         if n < 1:
             raise ValueError(f"n must be at least 1, not {n}.")
         frame, x, observed = self.encode(X)
+        chosen = chosen_cells(frame, where)
         with seeded(draw_seed(self.random_state if random_state is None else random_state)):
             together = math.ceil(self.model_.chunk_rows / len(x))  # draws of a short table share a batch
             tables = []
             for start in range(0, n, together):
                 copies = min(together, n - start)
                 draws = self.model_.in_chunks(self.model_.sample, x.repeat(copies, 1), observed.repeat(copies, 1))
-                tables += [like(X, self._fill(frame, draw)) for draw in draws.chunk(copies)]
+                tables += [like(X, self._fill(frame, draw, chosen)) for draw in draws.chunk(copies)]
         return tables
 
     def predict_interval(self, X: Table, alpha: float = 0.1) -> tuple[Table, Table]:
@@ -131,7 +150,16 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_alpha(alpha)
         frame, x, observed = self.encode(X)
         lower, upper = (self.schema_.bounds(frame, z) for z in self.model_.interval(x, observed, alpha).unbind(-1))
-        return (lower, upper) if isinstance(X, pd.DataFrame) else (lower.to_numpy(), upper.to_numpy())
+        notices.warn_of_far_values(frame[~observed.all(1).numpy()], self.schema_)
+        if self.n_rows_ < FEWEST_FOR_INTERVALS:
+            warnings.warn(
+                f"The imputer saw only {self.n_rows_} rows, so its intervals may be too narrow.", stacklevel=2
+            )
+        if isinstance(X, pd.DataFrame):
+            return lower, upper
+        if omitted := [j for j, name in enumerate(frame) if name not in lower]:
+            warnings.warn(f"Columns {omitted} are not modelled as numbers, so the intervals omit them.", stacklevel=2)
+        return lower.to_numpy(), upper.to_numpy()
 
     def rank_questions(
         self,
@@ -147,7 +175,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         frame, x, observed = self.encode(X)
         plan = Plan.of(self.schema_, target, costs, **options)
-        rewards = plan.answered_by(self, frame).rank(self.model_, x, observed)
+        with seeded(draw_seed(self.random_state if plan.strategy == "random" else 0)):
+            rewards = plan.answered_by(self, frame).rank(self.model_, x, observed)
         names = [column.name for column in self.schema_.modelled]
         return pd.DataFrame(rewards.double().numpy(), frame.index, names).reindex(columns=frame.columns)
 
@@ -175,7 +204,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if isinstance(self.random_state, np.random.RandomState):
             parameters["random_state"] = None
         state = {"parameters": parameters, "model": kind, "recipe": self.model_.recipe, "schema": self.schema_}
-        return state | {"curve": self.curve_}, self.model_.state_dict()
+        return state | {"curve": self.curve_, "rows": self.n_rows_}, self.model_.state_dict()
 
     @classmethod
     def _from_state(
@@ -187,6 +216,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self = cls(**state["parameters"] | {"device": device, "model": kind if kind in MODELS else own})
         numbers, labels = tuple(Numbers(**c) for c in schema["numbers"]), tuple(Labels(**c) for c in schema["labels"])
         self.schema_, self.curve_ = Schema(schema["names"], numbers, labels), state["curve"]
+        self.n_rows_ = state.get("rows", math.inf)  # format 1 does not say
         self._frame(pd.DataFrame(columns=list(schema["names"])), reset=True)
         with seeded(0):
             self.model_ = self._build(model_class(self.model), self.schema_, Recipe(**state["recipe"]))
@@ -203,7 +233,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _frame(self, X: Table, reset: bool) -> pd.DataFrame:
         """`X` as a DataFrame. An array's columns are matched by position."""
         if not isinstance(X, pd.DataFrame):
-            array = validate_data(self, X, reset=reset, ensure_all_finite=False)
+            array = validate_data(self, as_plain_numbers(X), reset=reset, ensure_all_finite=False)
             return pd.DataFrame(array, columns=None if reset else list(self.schema_.names))
         if reset:
             self.n_features_in_ = X.shape[1]
@@ -212,12 +242,14 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 self.feature_names_in_ = X.columns.to_numpy(object)
         return X
 
-    def _fill(self, frame: pd.DataFrame, x: Tensor) -> pd.DataFrame:
+    def _fill(self, frame: pd.DataFrame, x: Tensor, chosen: np.ndarray) -> pd.DataFrame:
         if not x.isfinite().all():
             raise FloatingPointError("The model predicted a value that is not finite; fit it again.")
-        return self.schema_.fill(frame, x)
+        return self.schema_.fill(frame, x, chosen)
 
     def _device(self) -> str:
+        if str(self.device).startswith("mps") and model_class(self.model).needs_float64:
+            raise ValueError(f"The device 'mps' has no float64, which the model {self.model!r} needs; use 'cpu'.")
         return self.device if self.device != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
 
     def __sklearn_is_fitted__(self) -> bool:

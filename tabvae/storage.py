@@ -3,8 +3,10 @@
 import dataclasses
 import datetime
 import decimal
+import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,10 +17,11 @@ import numpy as np
 import pandas as pd
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
 FORMAT = 2
-"""Format 2 adds settings, and the names of users' own classes. A file of format 1 reads as one that has neither."""
+"""Format 2 adds settings, a checksum, and the names of users' own classes. Format 1 reads as a file without them."""
 
 PathLike = str | os.PathLike[str]
 
@@ -63,22 +66,31 @@ def from_json(tagged: dict[str, Any]) -> Any:
 
 @contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
-    """A temporary path that replaces `path` only if the block succeeds."""
-    path = Path(path)
+    """A temporary path that replaces `path` only if the block succeeds. It keeps the permissions of `path`."""
+    path = Path(path).resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path.name}: the folder {path.parent} does not exist.")
     temporary = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
+        if path.is_file():
+            temporary.touch()
+            shutil.copymode(path, temporary)
         yield temporary
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
 
 
+def checksum(state: str, tensors: dict[str, Tensor]) -> str:
+    parts = [name.encode() + tensors[name].flatten().view(torch.uint8).numpy().tobytes() for name in sorted(tensors)]
+    return hashlib.sha256(b"".join([state.encode(), *parts])).hexdigest()
+
+
 def write(path: PathLike, kind: str, state: dict[str, Any], tensors: dict[str, Tensor]) -> None:
     metadata = {"tabvae": kind, "format": str(FORMAT), "state": json.dumps(to_json(state))}
     with atomic(path) as temporary:
         separate = {name: tensor.cpu().contiguous().clone() for name, tensor in tensors.items()}
+        metadata["sha256"] = checksum(metadata["state"], separate)
         temporary.write_bytes(safetensors.torch.save(separate, metadata))
 
 
@@ -95,6 +107,8 @@ def read(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, 
         raise ValueError(f"{path} does not hold a tabvae {kind}; it holds {metadata.get('tabvae', 'something else')}.")
     if metadata.get("format") not in [str(number) for number in range(1, FORMAT + 1)]:
         raise ValueError(f"{path} has format {metadata.get('format')}, newer than this tabvae's {FORMAT}; upgrade.")
+    if "sha256" in metadata and metadata["sha256"] != checksum(metadata.get("state", ""), tensors):
+        raise ValueError(f"{path} is damaged: its content does not match its checksum.")
     try:
         yield json.loads(metadata["state"], object_hook=from_json), tensors
     except NeedsCode:

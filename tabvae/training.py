@@ -2,6 +2,7 @@
 
 import copy
 import math
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,6 +21,8 @@ WARM_UP, COOL_DOWN = 0.05, 0.7
 
 SMALLEST_MUON_SIDE = 16
 
+GENERATOR_LOCK = threading.RLock()
+
 REHEARSAL: ContextVar[list[float] | None] = ContextVar("rehearsal", default=None)
 """While this holds a list, each training takes a few steps only, and adds numbers that identify what it did."""
 REHEARSAL_STEPS = 21  # the fewest with a step inside the warm-up
@@ -27,8 +30,11 @@ REHEARSAL_STEPS = 21  # the fewest with a step inside the warm-up
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Draw torch's random numbers from `seed`, and put the global state back afterwards."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    """Draw torch's random numbers from `seed`, and put the global state back afterwards.
+
+    All threads share that state, so they take turns.
+    """
+    with GENERATOR_LOCK, torch.random.fork_rng(devices=range(torch.cuda.device_count())):
         torch.manual_seed(seed)
         yield
 

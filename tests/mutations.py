@@ -29,8 +29,8 @@ FAULTS = {
     "a shuffled imputation": (
         "imputation",
         "imputer.py",
-        "filled = self._fill(frame, x)",
-        "filled = self._fill(frame, x[torch.randperm(len(x))])",
+        "filled = self._fill(frame, x,",
+        "filled = self._fill(frame, x[torch.randperm(len(x))],",
     ),
 }
 

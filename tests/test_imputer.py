@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,7 @@ def test_intervals_nest_and_close_on_observed_cells(model, people):
         ({"settings": {"depth": 3}}, "'depth'.*blocks"),
         ({"settings": {"elbo": "none"}}, "'all' or 'visible'"),
         ({"max_steps": 0}, "steps must be above 0"),
+        ({"device": "mps"}, "'mps' has no float64"),
         ({"categorical": ["shoe"]}, "'shoe'"),
         ({"image_shape": (2, 2), "model": "rupert"}, "needs 4 columns"),
     ],
@@ -81,12 +83,38 @@ def test_truncated_foreign_and_newer_files(people, tmp_path, monkeypatch):
         whole[:-100]: "truncated",
         pickle.dumps(imputer): "not a tabvae model",
         safetensors.torch.save({"a": torch.ones(1)}): "does not hold a tabvae Imputer",
+        whole[:-100] + bytes(byte ^ 1 for byte in whole[-100:]): "damaged.*checksum",
         whole.replace(b"gate.last", b"gate.lost"): "damaged",
     }
     for content, message in cases.items():
         path.write_bytes(content)
         with pytest.raises(ValueError, match=message):
             Imputer.load(path)
+
+
+def test_saving_over_a_private_file_keeps_it_private(people, tmp_path):
+    (tmp_path / "model").touch(mode=0o600)
+    Imputer("p-pvae", max_steps=2).fit(people).save(tmp_path / "model")
+    assert (tmp_path / "model").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_refit_that_fails_leaves_the_old_fit_whole(people):
+    imputer = Imputer("p-pvae", max_steps=2).set_output(transform="pandas").fit(people)
+    before = imputer.transform(people)
+    with pytest.raises(ValueError, match="infinity"):
+        imputer.fit(people.iloc[:, ::-1].assign(height=np.inf))
+    pd.testing.assert_frame_equal(imputer.transform(people), before)
+
+
+def test_seeded_calls_repeat_in_threads_and_leave_the_global_state_alone(people):
+    def call(_):
+        imputer = Imputer("p-pvae", max_steps=10, random_state=0).fit(people)
+        return pd.concat([*imputer.sample(people, 1), imputer.rank_questions(people, "weight", strategy="random")])
+
+    state = torch.get_rng_state()
+    with ThreadPoolExecutor(3) as pool:
+        first, *others = pool.map(call, range(3))
+    assert all(map(first.equals, others)) and torch.equal(torch.get_rng_state(), state)
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

@@ -34,6 +34,8 @@ class Model(nn.Module):
     has_latent: ClassVar[bool] = False
     """Whether there is an encoder for EDDI to read."""
 
+    needs_float64: ClassVar[bool] = False
+
     def __init__(self, layout: Layout, recipe: Recipe) -> None:
         super().__init__()
         self.layout, self.recipe = layout, recipe

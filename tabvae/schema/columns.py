@@ -45,7 +45,10 @@ def as_numbers(values: pd.Series, kind: str) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column of kind "number", "date" or "duration", standardised; a `step` above 0 is its resolution."""
+    """A column of kind "number", "date" or "duration", standardised; a `step` above 0 is its resolution.
+
+    `midnights` marks dates that are all midnight in their own zone, whose days a change of the clocks makes uneven.
+    """
 
     name: Hashable
     kind: str
@@ -54,6 +57,7 @@ class Numbers:
     low: float
     high: float
     step: float
+    midnights: bool = False
 
     @staticmethod
     def of(values: pd.Series, kind: str, whole: bool = False) -> "Numbers":
@@ -63,7 +67,10 @@ class Numbers:
         scale = float(core.std()) if core.max() > core.min() else 1.0
         low, high = float(numbers.min()), float(numbers.max())
         step = float(whole) if kind == "number" else max(s * (not ((numbers - low) % s).any()) for s in (DAY, 1.0))
-        return Numbers(values.name, kind, float(core.mean()), scale, low, high, step)
+        midnights = (
+            kind == "date" and step < DAY and all(time == pd.Timestamp(time).normalize() for time in values.dropna())
+        )
+        return Numbers(values.name, kind, float(core.mean()), scale, low, high, step, midnights)
 
     @property
     def encoded_range(self) -> tuple[float, float]:
@@ -76,7 +83,8 @@ class Numbers:
 
     def unscale(self, z: np.ndarray) -> np.ndarray:
         """Undo `encode`, and stay within the range seen at fit."""
-        size = abs(z.astype(float))
+        z = z.astype(float)  # a scale may be beyond float32's range
+        size = abs(z)
         size = np.minimum(size, BEND) + np.expm1(np.expm1((size - BEND).clip(0, 6)))
         return (self.centre + self.scale * np.sign(z) * size).clip(self.low, self.high)
 
@@ -94,7 +102,12 @@ class Numbers:
         example = next(iter(like.dropna()), None)
         if example is not None and not hasattr(example, "hour"):
             return dates.dt.date
-        return dates.dt.tz_convert(getattr(like.dtype, "tz", getattr(example, "tzinfo", None)))
+        zone = getattr(like.dtype, "tz", getattr(example, "tzinfo", None))
+        local = dates.dt.tz_convert(zone)
+        if not self.midnights:
+            return local
+        days = local.dt.tz_localize(None).dt.round("D")
+        return days.dt.tz_localize(zone, ambiguous=np.ones(len(days), bool), nonexistent="shift_forward")
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,15 @@ from .columns import Labels, Numbers, as_numbers, time_kind
 
 MOST_LABELS = 256
 
+MANY_VALUES = 10
+
 NUMBER_AS_TEXT = (
-    r"\s*[<>~$€£]?\s*[-+−]?[$€£]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*(?!(st|nd|rd|th)\b)[^\W\d]{0,6}[%$€£°]?\s*"
+    r"^[<>~$€£]?\s*[-+−]?[$€£]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?\s*(?!(?:st|nd|rd|th)$)([^\W\d_]{0,6}[%$€£°]?)$"
 )
+"""Its one group is the unit."""
+FRACTION = r"[-+−]?\d*[.,]\d+"
+SERIAL = r"0\d+|\d{5,}"
+GAP_WORD = r"(?i)#?n/?a|nan|null|[-–—?.]?"
 IDENTIFIER_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
 
 
@@ -45,17 +51,26 @@ def guess_text(seen: pd.Series) -> Labels | None:
         refuse_numbers_as_text(counts, seen.name, f"categorical=[{seen.name!r}]")
     if len(counts) > max(20, len(seen) / 2) or len(counts) == len(seen) >= 5:
         return pass_through(seen, "looks like an identifier or free text")
+    if seen.nunique() > MOST_LABELS:
+        return pass_through(seen, f"has {seen.nunique()} labels, and the limit is {MOST_LABELS}")
     return labels_of(seen)
 
 
 def refuse_numbers_as_text(counts: pd.Series, name: object, as_labels: str) -> None:
-    text = pd.Series([str(value) for value in counts.index], dtype=object)
-    if counts.max() == 1 and text.str.fullmatch(r"\d{5,}").all() and text.str.len().nunique() == 1:
-        return  # serial numbers
-    numeric = text.str.fullmatch(NUMBER_AS_TEXT).to_numpy(bool)
-    share = counts[numeric].sum() / counts.sum()
-    if share >= 0.9 or (numeric.sum() > (~numeric).sum() and (~numeric).sum() <= 3):
-        culprit = [*text[~numeric], *text[pd.to_numeric(text, errors="coerce").isna()], *text][0]
+    """Refuse a measurement that a stray word, a unit or a decimal comma has turned into text.
+
+    It has many values, or fractions, or a word for a gap. Bands, grades and codes have none of these, or no one unit.
+    """
+    text = pd.Series([str(value).strip() for value in counts.index], dtype=object)
+    if text.str.fullmatch(SERIAL).all() and text.str.len().nunique() == 1:
+        return
+    units = text.str.extract(NUMBER_AS_TEXT, expand=False)
+    numeric = units.isin(["", *units[units != ""].mode()[:1]]).to_numpy()
+    strays = text[~numeric]
+    mostly = counts[numeric].sum() >= 0.9 * counts.sum() or len(strays) < min(numeric.sum(), 4)
+    measured = numeric.sum() > MANY_VALUES or text.str.fullmatch(FRACTION).any() or strays.str.fullmatch(GAP_WORD).any()
+    if mostly and measured and units[~numeric].nunique() <= 1:
+        culprit = [*strays, *text[pd.to_numeric(text, errors="coerce").isna()], *text][0]
         raise ValueError(
             f"Column {name!r} looks like numbers stored as text, such as {culprit!r}. Convert it (read_table takes "
             f"decimal=, thousands= and na_values=), or pass {as_labels} if these are labels."

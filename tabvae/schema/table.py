@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,33 @@ def check_columns(frame: pd.DataFrame, names: Sequence[Hashable]) -> None:
     if frame.shape[1] > len(names):
         extra = next(name for name in frame.columns if name not in names)
         raise ValueError(f"Column {extra!r} was not there at fit; the columns must match.")
+
+
+def as_plain_numbers(X: Any) -> Any:
+    """A masked array with NaN for its mask. A polars or Arrow table must hold numbers, as it is read as an array."""
+    if isinstance(X, np.ma.MaskedArray):
+        return X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+    if hasattr(X, "to_pandas") and len(
+        others := X.to_pandas().select_dtypes(exclude=["floating", "integer", "bool"]).columns
+    ):
+        raise ValueError(f"Column {others[0]!r} does not hold numbers. Pass this table as X.to_pandas().")
+    return X
+
+
+def chosen_cells(frame: pd.DataFrame, where: Any) -> np.ndarray:
+    """Which cells may be filled: all, those of some columns, or those that are true in a boolean frame or array."""
+    if isinstance(where, np.ndarray) and where.ndim == 2:
+        if where.shape != frame.shape:
+            raise ValueError(f"where has shape {where.shape}, and must have the table's, {frame.shape}.")
+        where = pd.DataFrame(where, frame.index, frame.columns)
+    names = list(frame if where is None else where if pd.api.types.is_list_like(where) else [where])
+    if unknown := [name for name in names if name not in frame.columns]:
+        raise ValueError(f"where names {unknown[0]!r}, which is not a column of the table.")
+    if not isinstance(where, pd.DataFrame):
+        return np.broadcast_to(frame.columns.isin(names), frame.shape)
+    if not (where.index.equals(frame.index) and all(map(pd.api.types.is_bool_dtype, where.dtypes))):
+        raise ValueError("where must hold booleans, and have the table's own index.")
+    return where.reindex(columns=frame.columns, fill_value=False).to_numpy(bool, na_value=False)
 
 
 @dataclass(frozen=True)
@@ -94,14 +122,16 @@ class Schema:
         present = ~x.isnan()
         return x.nan_to_num_(0), present
 
-    def fill(self, frame: pd.DataFrame, x: Tensor) -> pd.DataFrame:
-        """A copy of `frame` whose gaps hold the decoded values of `x`."""
+    def fill(self, frame: pd.DataFrame, x: Tensor, chosen: np.ndarray | None = None) -> pd.DataFrame:
+        """A copy of `frame` whose gaps, or the `chosen` ones of them, hold the decoded values of `x`."""
         columns = dict(frame.items())
         for column, encoded in zip(self.modelled, x.numpy().T, strict=True):
             values = columns[column.name]
             missing = values.isna().to_numpy()
             if values.dtype.kind == "f":  # Arrow and nullable floats can hold a NaN that is no null
                 missing = np.isnan(values.to_numpy(float, na_value=np.nan))
+            if chosen is not None:
+                missing = missing & chosen[:, frame.columns.get_loc(column.name)]
             if missing.any():
                 columns[column.name] = put(values, missing, column.decode(encoded[missing], values))
         return pd.concat(columns.values(), axis=1, ignore_index=True).set_axis(frame.columns, axis=1)

@@ -5,6 +5,7 @@ import decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 import torch
 from hypothesis import given
@@ -173,7 +174,6 @@ def test_bad_tables_at_transform(model, people, spoil, message):
         (pd.DataFrame({"a": ["1,5", "2,5", "3"] * 9}), "'a'.*'1,5'"),
         (pd.DataFrame({"a": [f"{i} kg" for i in range(12, 40)]}), "'a'.*'12 kg'"),
         (pd.DataFrame({"a": [1.5, 2.5, 3.0, 4.0, 4.5, "n/a"]}), "'a'.*'n/a'"),
-        (pd.DataFrame({"a": [f"town {i % 300}" for i in range(900)]}), "300 labels.*limit is 256"),
         (pd.DataFrame(np.zeros((5, 10_001))), "limit is 10000"),
     ],
 )
@@ -187,9 +187,66 @@ def test_row_attention_refuses_a_wide_table():
         Imputer().fit(np.arange(3010.0).reshape(10, 301))
 
 
-@pytest.mark.parametrize("labels", [["1st", "2nd", "3rd"], ["18-25", "26-40", "41+"], ["4", "f", "r"]])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["1st", "2nd", "3rd"],
+        ["18-25", "26-40", "41+"],
+        ["4", "f", "r"],
+        ["<40", "40", ">40"],
+        ["1_Poor", "2_Fair", "3_Good"],
+        ["1", "2", "none"],
+        ["5mg", "10mg", "20mg"],
+        ["01067", "10115", "80331"],
+        [f"{n}{c}" for n in range(10, 15) for c in "ABC"],
+    ],
+)
 def test_labels_that_begin_with_digits_are_labels(labels):
-    assert Schema.infer(pd.DataFrame({"a": labels * 5})).levels == (3,)
+    assert Schema.infer(pd.DataFrame({"a": labels * 5})).levels == (len(labels),)
+
+
+def test_too_many_labels_pass_through_unless_they_were_asked_for():
+    frame = pd.DataFrame({"town": [f"town {i % 300}" for i in range(900)], "x": np.arange(900.0)})
+    with pytest.warns(UserWarning, match="'town' has 300 labels.*limit is 256"):
+        assert Schema.infer(frame).levels == ()
+    with pytest.raises(ValueError, match="300 labels.*limit is 256"):
+        Schema.infer(frame, ["town"])
+
+
+@pytest.mark.parametrize("scale", [1e42, 1e-50])
+def test_any_magnitude_decodes_from_float32(scale):
+    column = pd.Series(np.linspace(1, 2, 9) * scale, name="a")
+    [numbers] = Schema.infer(column.to_frame()).numbers
+    np.testing.assert_allclose(numbers.unscale(numbers.encode(column).astype(np.float32)), column, rtol=1e-5)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Paris", "America/New_York"])
+def test_local_midnights_stay_midnights_across_a_clock_change(zone):
+    days = pd.Series(pd.date_range("2024-02-01", periods=90, tz=zone))
+    frame = pd.DataFrame({"day": days.mask(np.arange(90) % 4 == 1), "x": np.arange(90.0)})
+    [drawn] = quick("rupert").fit(frame).sample(frame, 1)
+    assert drawn.day.isin(days).all()
+
+
+def test_a_masked_array_and_an_arrow_table():
+    values = np.random.default_rng(0).normal(size=(30, 2))
+    values[::5, 0] = -999
+    expected = quick("rupert").fit_transform(np.where(values == -999, np.nan, values))
+    np.testing.assert_array_equal(quick("rupert").fit_transform(np.ma.masked_equal(values, -999)), expected)
+    with pytest.raises(ValueError, match="'day'.*to_pandas"):
+        quick("rupert").fit(pyarrow.table({"x": values[:, 1], "day": pd.date_range("2020", periods=30).date}))
+
+
+def test_where_chooses_the_gaps_to_fill(people):
+    imputer = quick("rupert").fit(people)
+    whole, tall = imputer.transform(people), pd.DataFrame({"town": people.tall, "weight": True})
+    pd.testing.assert_frame_equal(imputer.transform(people, where=["town"]), people.assign(town=whole.town))
+    expected = people.assign(weight=whole.weight, town=whole.town.where(people.tall.fillna(False), people.town))
+    pd.testing.assert_frame_equal(imputer.transform(people, where=tall), expected)
+    assert imputer.sample(people, 1, where=tall)[0].isna().equals(expected.isna())
+    for where, message in ((["shoe"], "'shoe'"), (tall[::-1], "own index"), (people[["height"]], "booleans")):
+        with pytest.raises(ValueError, match=message):
+            imputer.transform(people, where=where)
 
 
 def test_long_tables_go_through_in_chunks(model, people):

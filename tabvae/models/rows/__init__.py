@@ -69,6 +69,8 @@ class RowAttention(Model):
     row, and of attention that leaves the row out.
     """
 
+    needs_float64 = True
+
     stretch: Tensor
 
     def __init__(self, layout: Layout, recipe: Recipe) -> None:

@@ -84,7 +84,8 @@ def first_question(session: Session, dataset: str, model: str, seed: int) -> Out
     empty = hide_cells(task.truth[:1], seed, 1.0)
     network, (_, x, observed) = imputer.model_, imputer.encode(empty)
     assert isinstance(network, PVAE)
-    targets = torch.tensor(imputer.schema_.positions(data.targets))
+    x, observed = x.to(network.device), observed.to(network.device)
+    targets = torch.tensor(imputer.schema_.positions(data.targets), device=network.device)
     reward, fall = (
         imputer.rank_questions(empty, data.targets, strategy=s).iloc[0].dropna() for s in ("eddi", "variance")
     )

@@ -1,0 +1,92 @@
+"""Warnings about tables that can be filled, but whose fills would mislead."""
+
+import math
+import re
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from .columns import Labels, Numbers, as_numbers
+from .table import Schema
+
+CODE = re.compile(r"-?(9+[678]?|88+|77+)(\.9+)?|-[178]")
+"""The numbers that surveys and instruments write for "no answer"."""
+
+MOST_PAIRED_COLUMNS = 300
+FEWEST_UNASKED = 10
+BY_CHANCE = 1e-4
+"""How often a table whose gaps fall at random may get a warning about an unasked question."""
+
+FAR = 0.25
+"""A value is far outside a column's range if it is beyond it by this share of the range."""
+
+
+def warn_of_codes(frame: pd.DataFrame, schema: Schema) -> None:
+    for column in (column for column in schema.numbers if column.kind == "number"):
+        if codes := codes_in(as_numbers(frame[column.name].dropna(), "number")):
+            warnings.warn(
+                f"Column {column.name!r} holds {' and '.join(f'{code:g}' for code in codes)}, far from its other "
+                "values. If that is a code for a missing value, replace it with NaN; it is now taken as a real number.",
+                stacklevel=3,
+            )
+
+
+def codes_in(numbers: np.ndarray) -> list[float]:
+    """Repeated numbers such as -99 that lie a whole range away from the rest, or are the only ones far below zero."""
+    values, counts = np.unique(numbers, return_counts=True)
+    repeated = counts > 1
+    repeated[3:-3] = False
+    suspects = [value for value in values[repeated] if CODE.fullmatch(f"{value:.12g}")]
+    rest = np.setdiff1d(values, suspects)
+    if len(rest) < 3:
+        return []
+    low, high = rest[0], rest[-1]
+    return [v for v in suspects if max(low - v, v - high) >= high - low or (v <= -9 and low >= 0)]
+
+
+def warn_of_unasked(schema: Schema, x: np.ndarray, present: np.ndarray) -> None:
+    """Warn of columns that are missing in all rows of some kind, such as the distance driven by those with no car."""
+    if x.shape[1] <= MOST_PAIRED_COLUMNS and (found := list(unasked(schema, x, present))):
+        more = f" The same goes for {len(found) - 3} more columns." if len(found) > 3 else ""
+        warnings.warn(
+            f"{' '.join(found[:3])}{more} No row shows what belongs in those gaps, so their fills and intervals are "
+            "guesses. If the question did not apply, leave them empty with where=.",
+            stacklevel=3,
+        )
+
+
+def unasked(schema: Schema, x: np.ndarray, present: np.ndarray) -> Iterator[str]:
+    """For each such column, a sentence about its largest blind spot."""
+    for j in np.flatnonzero(~present.all(0)):
+        spots = []
+        for k, other in enumerate(schema.modelled):
+            given, answered = x[present[:, k], k], present[present[:, k], j]
+            if answered.any() and not answered.all():
+                needed = max(math.log(BY_CHANCE / x.shape[1] ** 2) / math.log(1 - answered.mean()), FEWEST_UNASKED)
+                spots += [(n, other.name, kind) for n, kind in blind_spots(other, given, answered) if n >= needed]
+        if spots:
+            rows, name, kind = max(spots, key=lambda spot: (spot[0], spot[2].startswith("is ")))
+            yield f"Column {schema.modelled[j].name!r} is missing in all {rows} rows where {name!r} {kind}."
+
+
+def blind_spots(column: Numbers | Labels, given: np.ndarray, answered: np.ndarray) -> list[tuple[int, str]]:
+    """The kinds of value that no `answered` row has, with how many rows have each."""
+    if isinstance(column, Labels):
+        counts = np.bincount(given.astype(int))
+        counts[given[answered].astype(int)] = 0
+        return [(int(counts.max()), f"is {column.labels[counts.argmax()]!r}")]
+    low, high = given[answered].min(), given[answered].max()
+    return [(int((given < low).sum()), "has its lowest values"), (int((given > high).sum()), "has its highest values")]
+
+
+def warn_of_far_values(rows: pd.DataFrame, schema: Schema) -> None:
+    for column in schema.numbers:
+        values, margin = as_numbers(rows[column.name], column.kind), FAR * (column.high - column.low)
+        if far := int(((values < column.low - margin) | (values > column.high + margin)).sum()):
+            warnings.warn(
+                f"Column {column.name!r} has {far} value(s) far outside the range seen at fit. The intervals of those "
+                "rows stay within what was seen, and may well miss.",
+                stacklevel=3,
+            )
