@@ -11,7 +11,7 @@ CHOICES = {
     "sizes": ("ours", "authors"),
     "scaling": ("standard", "range"),
 }
-MAY_BE_ZERO = ("weight_decay", "inducing", "kl_weight", "kl_growth", "squared_error")
+MAY_BE_ZERO = ("weight_decay", "inducing", "kl_weight", "kl_start", "kl_growth", "squared_error")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Recipe:
         draws: Draws of z behind a prediction; an even number.
         deviation: The ELBO's fixed output deviation, in the units of `scaling`.
         kl_weight: The weight of the KL term, reached after 30% of the steps.
+        kl_start: The multiple of `kl_weight` from which that weight starts.
         kl_growth: A row's KL weight is divided by its share of visible cells (0.1 at least) to this power, which makes
             the draws for a nearly empty row more varied.
         elbo: "all" scores visible and hidden cells (Lewis et al.), "visible" the visible ones (Ma et al.).
@@ -72,6 +73,7 @@ class Recipe:
     squared_error: float = 4.0
     stored_rows: int = 4096
     checks: int = 10
+    kl_start: float = 0.0
     sizes: str = "ours"
     scaling: str = "standard"
 

@@ -15,7 +15,7 @@ from .tokens import SMALLEST_SCALE, ColumnLinear, Readout
 LOG_VARIANCE_RANGE = (-12, 8)
 """The encoder's log-variances are kept within these, where float32 can still take their exponentials and ratios."""
 KL_WARM_UP = 0.3
-"""The share of training over which the KL weight rises from 0, so that z is in use before it is charged for."""
+"""The share of training over which the KL weight reaches its value. From 0, z is in use before it is charged for."""
 LEAST_SHOWN = 0.1
 """Below this share of visible cells, `kl_growth` raises a row's KL weight no further."""
 ANCHOR_WEIGHT = 0.01
@@ -124,8 +124,9 @@ class PVAE(PaperModel):
         return whole, divergence(whole, visible) + ANCHOR_WEIGHT * to_prior
 
     def weighted(self, kl: Tensor, present: Tensor, observed: Tensor, progress: float) -> Tensor:
-        """The rows' KL terms times their weight, which grows as training starts and as a row shows less."""
-        warmth = min(progress / KL_WARM_UP, 1)
+        """The rows' KL terms times their weight, which moves as training starts, and grows as a row shows less."""
+        arrived = min(progress / KL_WARM_UP, 1)
+        warmth = arrived + self.recipe.kl_start * (1 - arrived)
         shown = (observed.sum(1) / present.sum(1).clamp(min=1)).clamp(min=LEAST_SHOWN)
         return self.recipe.kl_weight * warmth * (kl / shown**self.recipe.kl_growth).sum()
 

@@ -12,7 +12,9 @@ from .pvae import PVAE
 SMALL_LATENT: Settings = {"hidden": 16, "latent": 4, "embedding": 4, "kl_weight": 1.0}
 LARGE_LATENT: Settings = {"hidden": 256, "latent": 64, "muon": True}
 AUTHORS_MLPS = AUTHORS | {"hidden": 100, "latent": 10, "deviation": 0.02**0.5, "kl_weight": 1.0, "draws": 100}
-JOINT: Settings = {"deviation": 0.2, "kl_weight": 2.0, "kl_growth": 0.0, "draws": 64}
+JOINT: Settings = {"deviation": 0.2, "kl_weight": 2.0, "kl_start": 10.0, "kl_growth": 0.0, "draws": 64, "checks": 2}
+"""A KL weight that starts high makes z learn what the columns share first. If it starts low, each column may get a
+dimension of its own, and a Gaussian with independent dimensions then cannot keep their correlation."""
 
 
 def inner_width(recipe: Recipe) -> int:

@@ -38,7 +38,7 @@ def check_columns(frame: pd.DataFrame, names: Sequence[Hashable]) -> None:
 def as_plain_numbers(X: Any) -> Any:
     """A masked array with NaN for its mask. A polars or Arrow table must hold numbers, as it is read as an array."""
     if isinstance(X, np.ma.MaskedArray):
-        return X.astype(np.result_type(X.dtype, np.float32)).filled(np.nan)
+        return np.where(np.ma.getmaskarray(X), np.nan, X.data)
     if hasattr(X, "to_pandas") and len(
         others := X.to_pandas().select_dtypes(exclude=["floating", "integer", "bool"]).columns
     ):

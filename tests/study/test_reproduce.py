@@ -51,7 +51,8 @@ def test_every_record_is_catalogued_whole_and_from_committed_code():
     assert {path.stem for path in (book_folder() / "results").glob("*.csv")} == set(RECORDS)
     for name, (_, keys) in RECORDS.items():
         notes = read_notes(name)
-        assert [key for key in keys if is_dirty(notes[run_name(key)]) and not reproduce.waiting_for(name, key)] == []
+        lacking = [key for key in keys if run_name(key) not in notes or is_dirty(notes[run_name(key)])]
+        assert [key for key in lacking if not reproduce.waiting_for(name, key)] == []
 
 
 def test_the_peer_that_has_no_fingerprint_runs_at_the_full_budget():

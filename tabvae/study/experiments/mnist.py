@@ -25,7 +25,17 @@ from .protocol import Task, hide_cells
 
 SHAPE = (28, 28)
 
-JOINT = {"steps": 2400, "batch": 32, "latent": 10, "p_max": 0.99, "deviation": 0.3, "kl_weight": 4.0, "draws": 16}
+JOINT = {
+    "steps": 2400,
+    "batch": 32,
+    "checks": 10,
+    "latent": 10,
+    "draws": 16,
+    "p_max": 0.99,
+    "deviation": 0.3,
+    "kl_weight": 4.0,
+    "kl_start": 0.0,
+}
 """For the joint ELBO. A Gaussian over many more latent dimensions gives draws that vary, but are no digits."""
 
 
