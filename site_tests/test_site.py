@@ -36,10 +36,10 @@ def test_a_page_is_whole_with_no_network(visit, name, width):
 
 
 def test_the_contents_list_shows_on_a_desktop_and_opens_on_a_phone(visit):
-    assert visit("masking").locator(".bd-toc-nav a", has_text="Nested masking").is_visible()
+    assert visit("masking").locator(".bd-sidebar-secondary a", has_text="Nested masking").is_visible()
     phone = visit("masking", 390)
     phone.locator(".bd-header-article .secondary-toggle").click()
-    phone.locator(".bd-toc-nav a", has_text="Nested masking").wait_for(timeout=5000)
+    phone.locator(".bd-sidebar-secondary a", has_text="Nested masking").wait_for(timeout=5000)
 
 
 def test_a_rows_label_stays_in_view_on_a_phone(visit):

@@ -120,7 +120,10 @@ def digits() -> Json:
     filled = [Imputer.load(mnist.weights_path(model), "cpu").transform(pd.concat(holed)) for model in PAPER_MODELS]
     titles, layout = ["Truth", "Shown", *map(label, PAPER_MODELS)], {"height": 340, "plot_bgcolor": "#BFE0F5"}
     for k, title in enumerate(titles):
-        plain, n = {"showticklabels": False, "showgrid": False, "zeroline": False, "constrain": "domain"}, k + 1
+        plain, n = (
+            {"showticklabels": False, "ticks": "", "showgrid": False, "zeroline": False, "constrain": "domain"},
+            k + 1,
+        )
         layout[f"xaxis{n}".removesuffix("1")] = plain | {"title": {"text": title, "standoff": 2}}
         layout[f"yaxis{n}".removesuffix("1")] = plain | {
             "range": [27.5, -0.5],

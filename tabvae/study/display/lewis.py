@@ -42,13 +42,18 @@ def chosen(models: list[str]) -> pd.Series:
 
 
 def gains(measure: Callable[[str], pd.DataFrame], sizes: str, claimed: list[str], rivals: list[str]) -> pd.DataFrame:
-    """On each table: the two chosen models, and the claimed one's relative gain over five splits and on the paper's."""
+    """On each table: the two chosen models, and the claimed one's relative gain over five splits.
+
+    On the paper's split the gain is between the best test errors, which is the paper's own standard.
+    """
     scores, picks = measure(sizes), {"claimed": chosen(claimed), "rival": chosen(rivals)}
     runs = pd.DataFrame({side: [row[pick[d]] for (d, _), row in scores.iterrows()] for side, pick in picks.items()})
     runs = runs.set_axis(scores.index)
-    five, own = runs.query("seed < 5"), runs[[seed == paper_seed(dataset) for dataset, seed in runs.index]]
-    splits = {"five splits": five, "paper's split": own}
-    return pd.DataFrame(picks | {name: relative_gains(part.claimed, part.rival) for name, part in splits.items()})
+    five, own = runs.query("seed < 5"), scores[[seed == paper_seed(dataset) for dataset, seed in scores.index]]
+    as_they_judge = relative_gains(own[claimed].min(axis=1), own[rivals].min(axis=1))
+    return pd.DataFrame(
+        picks | {"five splits": relative_gains(five.claimed, five.rival), "paper's split": as_they_judge}
+    )
 
 
 def unconverged() -> list[str]:
@@ -88,7 +93,7 @@ def about_the_elbo() -> Claim:
         "Scoring a model on hidden cells, and not only on visible ones, improves its imputation.",
         "section 2.2",
         theirs,
-        f"The baseline's error is {theirs:.1%} lower, on average over {theirs.n} tables, with one split of each.",
+        f"The baseline gains {theirs:.1%} from it, on average over {theirs.n} tables. A negative gain is a loss.",
         (
             f"That is the paper's split, where it holds on {(elbo_gains('authors') > 0).sum()} of {theirs.n} tables.",
             f"For all three autoencoders at our sizes, over five splits, the gain is {ours:.1%}, "
@@ -123,7 +128,7 @@ def about_speed() -> Claim:
         "section 1",
         Interval.of(1 - 1 / ratios),
         f"The three autoencoders complete an image {ratios.min():,.0f} to {ratios.max():,.0f} times faster than "
-        "Rupert. That rests on one timing of each, at our sizes; the interval is over the three.",
+        "Rupert. That rests on one timing of each, at our sizes; we treat the three as repeats.",
     )
 
 
@@ -138,9 +143,9 @@ def about_coherence() -> Claim:
         "The transformer autoencoder's one-pass samples are coherent.",
         "section 1",
         interval,
-        f"We read that as: two hidden cells keep at least half of their true correlation of {CORRELATION}. "
-        f"T-PVAE's keep {means['authors', 'all', 't-pvae']:.2f}, which is {interval:+.2f} from that line, over "
-        f"{interval.n} fits.",
+        f"We call draws coherent if two hidden cells keep half of their true correlation of {CORRELATION}. "
+        f"T-PVAE's keep {means['authors', 'all', 't-pvae']:z.2f}. The margin over {CORRELATION / 2} is "
+        f"{interval:.2f}, in {interval.n} fits.",
         (
             f"TE-PVAE's keep {means['authors', 'all', 'te-pvae']:.2f}. The paper measures nothing here.",
             f"At our sizes they keep {means['ours', 'all', 't-pvae']:.2f} and {means['ours', 'all', 'te-pvae']:.2f}. "

@@ -34,7 +34,7 @@ def in_three_dimensions() -> list[Claim]:
             claim="After imputation, calibrated 90% intervals are valid on average over all rows.",
             interval=overall,
             evidence=f"They cover {Interval.of(blind[ALL]):.1%} of outcomes over {overall.n} repeats. "
-            "We read valid as above 89%, which is the plot's zero.",
+            "We count above 89% as valid, so the bar shows coverage minus 89%.",
         ),
         Claim(
             **where,  # type: ignore[arg-type]
@@ -73,7 +73,7 @@ def in_ten_dimensions() -> list[Claim]:
             source,
             Interval.of(lowest - WANTED + SLACK),
             f"The lowest coverage of either variant, on the poster's two patterns at any training size, is "
-            f"{Interval.of(lowest):.1%}. The plot's zero is 89%.",
+            f"{Interval.of(lowest):.1%}. The bar shows that minus 89%.",
         ),
         Claim(
             "masking",
@@ -82,7 +82,8 @@ def in_ten_dimensions() -> list[Claim]:
             source,
             weaker,
             f"From {FEWEST} to {MOST:,} rows, coverage comes {Interval.of(gain['qr']):.1f} percentage points closer to "
-            f"90% without calibration, and {Interval.of(gain['cqr+pattern']):.1f} with it. The plot shows the smaller.",
+            f"90% without calibration, and {Interval.of(gain['cqr+pattern']):.1f} with it. "
+            "The bar shows the smaller gain.",
         ),
         Claim(
             "masking",
