@@ -146,6 +146,13 @@ def test_a_model_with_trees_and_subjects_saved_in_format_2_still_opens():
     pd.testing.assert_frame_equal(imputer.transform(table), expected, rtol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["p-pvae", "te-pvae", "t-pvae", "rupert"])
+def test_the_authors_sizes_of_format_2_give_the_same_fills_and_intervals(name):
+    table, imputer = pd.read_csv(SAVED / "table.csv"), Imputer.load(SAVED / "2" / f"authors-{name}.safetensors")
+    found = imputer.transform(table).join(imputer.predict_interval(table)[1].add_prefix("upper "))
+    pd.testing.assert_frame_equal(found, pd.read_csv(SAVED / "2" / f"authors-{name}.csv"), rtol=1e-3)
+
+
 def test_a_questionnaire_saved_in_format_1_still_opens():
     result = Questionnaire.load(SAVED / "questionnaire.safetensors").run(pd.read_csv(SAVED / "table.csv"))
     expected = pd.read_csv(SAVED / "questionnaire.csv")
