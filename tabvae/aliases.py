@@ -15,19 +15,32 @@ STUDY = {
 }
 MOVED = {
     "tabvae.asking": "tabvae.acquisition.asking",
+    "tabvae.models.attention": "tabvae.models.lewis.attention",
+    "tabvae.models.paper": "tabvae.models.lewis.base",
+    "tabvae.models.pixels": "tabvae.models.lewis.tuning.pixels",
+    "tabvae.models.pvae": "tabvae.models.lewis.pvae tabvae.models.lewis.tuning.pvae",
     "tabvae.models.recipes": "tabvae.models",
+    "tabvae.models.rupert": "tabvae.models.lewis.networks",
+    "tabvae.models.tokens": "tabvae.models.lewis.tokens tabvae.models.readout",
+    "tabvae.models.vaes": "tabvae.models.lewis.networks",
+    "tabvae.recipe": "tabvae.models.settings tabvae.retired",
     **{f"tabvae.study.{name}": f"tabvae.study.{group}.{name}" for group in STUDY for name in STUDY[group].split()},
 }
+"""Each old path, and the module or modules that now hold its names."""
 
 
 class Alias(MetaPathFinder, Loader):
-    """Answers an import of an old path with the very module at the new one, which is loaded only then."""
+    """Answers an import of an old path with the very module at the new one, or with the names of all its heirs."""
 
     def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
         return ModuleSpec(fullname, self) if fullname in MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = import_module(MOVED[module.__name__])
+        heirs = [import_module(path) for path in MOVED[module.__name__].split()]
+        if len(heirs) == 1:
+            sys.modules[module.__name__] = heirs[0]
+        for heir in heirs:
+            vars(module).update({name: value for name, value in vars(heir).items() if not name.startswith("__")})
 
 
 sys.meta_path.append(Alias())

@@ -15,13 +15,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
-from . import storage
+from . import migrations, storage
 from .acquisition import Plan
 from .checks import RandomState, Table, check_alpha, draw_seed
-from .models import MODELS, Layout, Model, model_class, start_from_positions
+from .models import MODELS, Layout, Model, Recipe, model_class, start_from_positions
 from .models.cells import EVERY
 from .progress import progress
-from .recipe import Recipe, WatchedRecipe
 from .schema import Schema, notices
 from .schema.columns import Labels
 from .schema.table import as_plain_numbers, chosen_cells
@@ -43,12 +42,14 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         subject: The column that says whose row this is, if one person or thing has several. It is never filled.
         image_shape: (height, width), if the columns are an image's pixels row by row.
         settings: Overrides of the model's :class:`~tabvae.models.Recipe`, such as `{"elbo": "visible"}`.
-        device: A torch device; "auto" is CUDA where there is one, and otherwise the CPU.
+        device: A torch device. "auto" is the CPU; "cuda" is there to choose, but has not been tested.
         random_state: Makes `fit` and `sample` repeatable.
         verbose: Whether training always shows a progress bar. Otherwise a slow step shows one if a person is watching.
 
-    After `fit`, `schema_.describe()` shows how the columns were understood, `model_` is the torch module, and `curve_`
-    holds (step, validation score) pairs.
+    After `fit`, `schema_.describe()` shows how the columns were understood, and `model_` is the torch module.
+    `history_` has a row for each check of training: the `step`, the mean training `loss` since the last check, the
+    `validation` rows' mean squared error in the model's units, and for a PVAE their mean `kl` term. `curve_` holds its
+    (step, validation) pairs.
 
     Example:
         >>> table = pd.DataFrame({"size": [1.0, 2.0, None, 4.0] * 10, "tag": ["s", None, "l", "l"] * 10})
@@ -95,17 +96,17 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             notices.warn_of_codes(frame, schema)
             notices.warn_of_unasked(schema, x.numpy(), present.numpy())
         x, present = x.to(self._device()), present.to(self._device())
-        watched = WatchedRecipe(recipe)
         with seeded(draw_seed(self.random_state)):
-            model = self._build(model_class(self.model), schema, watched)
+            model = self._build(model_class(self.model), schema, recipe)
             if self.image_shape is not None:
                 start_from_positions(model, self.image_shape)
             person = [tensor.to(x.device) for tensor in people(model, schema, frame)]
             curve = model.to(x.device).fit(x, present, self.verbose, *person)
-        model.recipe = recipe
         self._frame(X, reset=True)
         self.schema_, self.model_, self.curve_, self.n_rows_ = schema, model.eval(), curve, len(frame)
-        if unused := [name for name in self.settings or {} if name not in watched.read | {"scaling"}]:
+        self.history_ = history_of(curve)
+        declared = vars(type(model)).get("Settings", type(recipe))  # a subclass may read more than its parent declares
+        if unused := [name for name in self.settings or {} if name not in declared.names()]:
             warnings.warn(
                 f"{type(model).__name__} does not use the settings {unused}, so they had no effect.", stacklevel=2
             )
@@ -238,7 +239,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if isinstance(self.random_state, np.random.RandomState):
             parameters["random_state"] = None
         state = {"parameters": parameters, "model": kind, "recipe": self.model_.recipe, "schema": self.schema_}
-        return state | {"curve": self.curve_, "rows": self.n_rows_}, self.model_.state_dict()
+        state |= {"curve": self.curve_, "history": self.history_.to_dict("list"), "rows": self.n_rows_}
+        return state, self.model_.state_dict()
 
     @classmethod
     def _from_state(
@@ -249,10 +251,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise storage.NeedsCode(f"The file's model is the {kind}, which it cannot hold; pass it as model=.")
         self = cls(**state["parameters"] | {"device": device, "model": kind if kind in MODELS else own})
         self.schema_, self.curve_ = Schema.from_state(schema), state["curve"]
+        self.history_ = pd.DataFrame(state["history"]) if "history" in state else history_of(self.curve_)
         self.n_rows_ = state.get("rows", math.inf)  # format 1 does not say
         self._frame(pd.DataFrame(columns=list(schema["names"])), reset=True)
+        model = model_class(self.model)
         with seeded(0):
-            self.model_ = self._build(model_class(self.model), self.schema_, Recipe(**state["recipe"]))
+            self.model_ = self._build(model, self.schema_, model.recipe_class()(**migrations.recipe(state, model)))
         if kind not in MODELS and self.model_.state_dict().keys() != tensors.keys():
             raise storage.NeedsCode(f"The file's model is the {kind}, whose layers {type(self.model_).__name__} lacks.")
         self.model_.load_state_dict(tensors)
@@ -288,7 +292,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _device(self) -> str:
         if str(self.device).startswith("mps") and model_class(self.model).needs_float64:
             raise ValueError(f"The device 'mps' has no float64, which the model {self.model!r} needs; use 'cpu'.")
-        return self.device if self.device != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
+        return "cpu" if self.device == "auto" else self.device
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -303,6 +307,13 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 def people(model: Model, schema: Schema, frame: pd.DataFrame) -> list[Tensor]:
     """The further argument that a model which reads subjects takes, if a subject was named."""
     return [schema.subject.encode(frame)] if schema.subject and model.reads_subjects else []
+
+
+def history_of(curve: list[tuple[int, float]]) -> pd.DataFrame:
+    """A `fit` of your own may return plain (step, validation) pairs, which leave the loss unknown."""
+    checks = getattr(curve, "history", None) or [{"step": step, "validation": error} for step, error in curve or ()]
+    history = pd.DataFrame(checks)
+    return history.reindex(columns=pd.Index(["step", "loss", "validation"]).union(history.columns, sort=False))
 
 
 def like(given: Table, frame: pd.DataFrame) -> Table:

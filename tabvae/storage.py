@@ -20,10 +20,11 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-FORMAT = 2
+FORMAT = 3
 """Format 2 adds settings, a checksum, users' own classes, a subject and possible values, and a questionnaire's labels.
+Format 3 adds the history of training, and a setting for each way in which the authors' networks differ from ours.
 
-Format 1 reads as a file without them, so every new setting's plain default must be what format 1 did.
+An older file reads as one without those additions, and `migrations` says where that is not enough.
 """
 
 PathLike = str | os.PathLike[str]

@@ -3,9 +3,10 @@
 import copy
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from statistics import fmean
 
 import torch
 from torch import Tensor, nn
@@ -13,9 +14,7 @@ from torch import Tensor, nn
 from .adamw import AdamW
 from .muon import Muon, StackedLinear
 from .progress import progress
-from .recipe import Recipe
-
-Curve = list[tuple[int, float]]
+from .settings import Training
 
 WARM_UP, COOL_DOWN = 0.05, 0.7
 """The shares of the steps over which the learning rate rises at the start, and falls at the end."""
@@ -27,6 +26,14 @@ GENERATOR_LOCK = threading.RLock()
 REHEARSAL: ContextVar[list[float] | None] = ContextVar("rehearsal", default=None)
 """While this holds a list, each training takes a few steps only, and adds numbers that identify what it did."""
 REHEARSAL_STEPS = 21  # the fewest with a step inside the warm-up
+
+
+class Curve(list):
+    """A training's (step, validation error) pairs. Its `history` has all that was noted at each of those checks."""
+
+    def __init__(self, history: Iterable[dict[str, float]] = ()) -> None:
+        self.history = list(history)
+        super().__init__((check["step"], check["validation"]) for check in self.history)
 
 
 @contextmanager
@@ -46,7 +53,7 @@ def hide(present: Tensor, p_max: float, power: float = 1.0) -> Tensor:
     return present & (torch.rand(present.shape, device=present.device) >= rate)
 
 
-def optimisers(module: nn.Module, recipe: Recipe) -> list[AdamW | Muon]:
+def optimisers(module: nn.Module, recipe: Training) -> list[AdamW | Muon]:
     """AdamW, or Muon for the hidden matrices and AdamW for the rest."""
     weights = [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear | StackedLinear)]
     matrices = {weight: None for weight in weights if recipe.muon and min(weight.shape[-2:]) >= SMALLEST_MUON_SIDE}
@@ -60,19 +67,21 @@ def train(
     module: nn.Module,
     loss: Callable[[float], Tensor],
     validate: Callable[[], Tensor],
-    recipe: Recipe,
+    recipe: Training,
     verbose: bool = False,
+    measure: Callable[[], dict[str, float]] = dict,
+    keep: str = "error",
 ) -> Curve:
-    """Minimise `loss(progress)` for `recipe.steps` steps, and keep the weights with the best validation score.
+    """Minimise `loss(progress)` for `recipe.steps` steps, and keep the weights of the best check.
 
-    Returns:
-        The learning curve, as (step, validation score) pairs.
+    A check notes the mean loss since the last one, the error from `validate`, and whatever `measure` adds. The best
+    has the lowest "error", has the lowest validation "loss", which `measure` must then give, or is the "last".
     """
     steps, checks = recipe.steps, recipe.checks
     if (fingerprint := REHEARSAL.get()) is not None:
         fingerprint += [steps, checks]
         steps, checks = min(steps, REHEARSAL_STEPS), 1
-    steppers, curve = optimisers(module, recipe), []
+    steppers, history, losses = optimisers(module, recipe), [], []
     best, best_state = math.inf, module.state_dict()
     module.train()
     bar = progress(range(1, steps + 1), "Training", verbose)
@@ -83,6 +92,7 @@ def train(
             raise FloatingPointError(f"The loss became {value.item()} at step {step}; try a lower learning_rate.")
         if fingerprint is not None and step % 5 == 1:
             fingerprint.append(value.item())
+        losses.append(value.item())
         value.backward()
         rate = recipe.learning_rate * min(done / WARM_UP, (1.01 - done) / COOL_DOWN, 1)
         for stepper in steppers:
@@ -92,17 +102,19 @@ def train(
         if (steps - step) % math.ceil(steps / checks) == 0:
             module.eval()
             with torch.no_grad():
-                score = float(validate())
+                check = {"step": step, "loss": fmean(losses), "validation": float(validate()), **measure()}
             module.train()
-            curve.append((step, score))
-            bar.set_postfix(validation=score, refresh=False)
+            history.append(check)
+            losses.clear()
+            bar.set_postfix(validation=check["validation"], refresh=False)
+            score = -step if keep == "last" else check["validation_loss" if keep == "loss" else "validation"]
             if score < best:
                 best, best_state = score, copy.deepcopy(module.state_dict())
     if not math.isfinite(best):
         raise FloatingPointError("The validation loss was never finite; try a lower learning_rate.")
     module.load_state_dict(best_state)
     module.eval()
-    return curve
+    return Curve(history)
 
 
 def validation_rows(rows: Tensor, columns: int) -> Tensor:

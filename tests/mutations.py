@@ -14,7 +14,7 @@ TOP = Path(__file__).parents[1]
 FAULTS = {
     "attention that ignores its keys": (
         "models",
-        "models/attention.py",
+        "models/lewis/attention.py",
         "attention(q, k, v,",
         "attention(q, 0 * k, v,",
     ),

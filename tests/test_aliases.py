@@ -12,7 +12,11 @@ RELEASED = {
     "tabvae.conformal.coverage": "pattern_names",
     "tabvae.models": "Layout MODELS Recipe",
     "tabvae.models.attention": "ISAB PMA SAB",
-    "tabvae.models.tokens": "Tokens",
+    "tabvae.models.pvae": "PVAE divergence",
+    "tabvae.models.rupert": "Rupert",
+    "tabvae.models.tokens": "Readout Tokens",
+    "tabvae.models.vaes": "PointNetPVAE TransformerEncoderPVAE TransformerPVAE",
+    "tabvae.recipe": "Recipe WatchedRecipe",
     "tabvae.study.benchmarks": "KEYS measure",
     "tabvae.study.cache": "fit_once remember timed",
     "tabvae.study.claims": "headlines lewis paired show_verdicts zaffran",
@@ -41,7 +45,7 @@ def test_released_names_are_still_at_their_old_paths(path):
     assert [name for name in RELEASED[path].split() if not hasattr(import_module(path), name)] == []
 
 
-@pytest.mark.parametrize("old", MOVED)
+@pytest.mark.parametrize("old", [old for old, new in MOVED.items() if " " not in new])
 def test_an_old_path_gives_the_very_module_at_the_new_one(old):
     assert import_module(old) is import_module(MOVED[old])
     assert import_module(old).__spec__.name == MOVED[old]

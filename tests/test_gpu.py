@@ -15,7 +15,7 @@ def on_both(imputer, table, folder):
 
 
 def test_a_gpu_gives_the_cpus_results(model, people, tmp_path):
-    gpu, cpu = on_both(Imputer(model, max_steps=20, random_state=0), people, tmp_path)
+    gpu, cpu = on_both(Imputer(model, max_steps=20, device="cuda", random_state=0), people, tmp_path)
     for call in (
         lambda imputer: imputer.transform(people),
         lambda imputer: imputer.predict_interval(people)[0],
@@ -27,7 +27,9 @@ def test_a_gpu_gives_the_cpus_results(model, people, tmp_path):
 
 def test_trees_twins_and_subjects_give_the_cpus_results(people, tmp_path):
     visits = pd.concat([people.assign(id=range(60), visit=k) for k in range(10)], ignore_index=True)
-    imputer = Imputer(max_steps=20, subject="id", settings={"rounds": 5, "shortlist": 590}, random_state=0)
+    imputer = Imputer(
+        max_steps=20, subject="id", settings={"rounds": 5, "shortlist": 590}, device="cuda", random_state=0
+    )
     gpu, cpu = on_both(imputer, visits, tmp_path)
     assert gpu.model_.has_twins and gpu.model_.trees.boosters
     np.testing.assert_allclose(gpu.transform(visits).height, cpu.transform(visits).height, rtol=1e-2)
@@ -35,7 +37,7 @@ def test_trees_twins_and_subjects_give_the_cpus_results(people, tmp_path):
 
 
 def test_questions_are_chosen_on_a_gpu(model, people):
-    imputer, complete = Imputer(model, max_steps=20, random_state=0).fit(people), people.dropna()
+    imputer, complete = Imputer(model, max_steps=20, device="cuda", random_state=0).fit(people), people.dropna()
     for strategy in ["variance", "eddi"] if imputer.model_.has_latent else ["variance"]:
         assert len(acquire(imputer, complete, "weight", strategy=strategy).predictions) == 5
     assert len(Questionnaire(imputer, "weight", budget=2).calibrate(complete).run(complete)) == len(complete)

@@ -75,7 +75,6 @@ def test_a_model_with_nothing_to_learn(table):
 @pytest.mark.parametrize(
     ("model", "used", "unused"),
     [
-        (Plain, {"hidden": 8, "p_max": 0.5}, {"width": 8}),
         ("p-pvae", {"latent": 2, "elbo": "joint", "kl_weight": 2}, {"heads": 4}),
         ("te-pvae", {"seeds": 2, "inducing": 3}, {"squared_error": 1}),
         ("rupert", {"blocks": 1, "sizes": "authors"}, {"elbo": "visible"}),

@@ -141,7 +141,7 @@ class Plan:
 
         if not observed.any() and (askable == askable[0]).all():  # at the start, one row stands for all
             return model.in_chunks(score, x[:1], observed[:1], askable[:1]).expand(askable.shape)
-        return model.in_chunks(score, x, observed, askable)
+        return model.in_chunks(score, x, observed, askable, size=math.ceil(model.chunk_rows * DRAWS / self.draws))
 
     def rank(self, model: Model, x: Tensor, observed: Tensor) -> Tensor:
         """Each cell's share in `rewards`, (rows, columns), with NaN for what is observed or cannot be asked."""

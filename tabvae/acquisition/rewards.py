@@ -11,7 +11,7 @@ from torch.distributions import Normal
 
 from ..models import PVAE, Model
 from ..models.cells import only
-from ..models.pvae import divergence
+from ..models.lewis.pvae import divergence
 
 
 def stratified_levels(variables: int, draws: int) -> Tensor:
@@ -65,20 +65,40 @@ def eddi_reward(
     draws: int,
     means: bool = False,
 ) -> Tensor:
-    r"""Ma et al.'s reward, averaged over joint draws of :math:`x_i` and :math:`x_t` that all questions share:
+    """Ma et al.'s reward, over completions of the rows that all questions share.
 
-    :math:`\mathrm{KL}[q(z|O,i) \| q(z|O)] - \mathrm{KL}[q(z|O,i,t) \| q(z|O,t)]`.
+    With `means` they are the authors': the decoder's means, and for an empty row the model's `reconstructions`.
     """
-    drawn = simulate(model, x, observed, targets, draws, means)
+    rewards = information(
+        model, simulate(model, x, observed, targets, draws, means), observed, questions, pairs, targets
+    )
+    empty = ~observed.any(1)[pairs[:, 0]]
+    if not (means and len(model.reconstructions) and empty.any()):
+        return rewards
+    every = torch.arange(len(questions), device=x.device)
+    of_one_row = torch.stack([0 * every, every], 1)
+    first = information(model, model.reconstructions, torch.zeros_like(observed[:1]), questions, of_one_row, targets)
+    return first[pairs[:, 1]].where(empty, rewards)
+
+
+def information(
+    model: PVAE, drawn: Tensor, observed: Tensor, questions: Tensor, pairs: Tensor, targets: Tensor
+) -> Tensor:
+    r""":math:`\mathrm{KL}[q(z|O,i) \| q(z|O)] - \mathrm{KL}[q(z|O,i,t) \| q(z|O,t)]`, for question i and targets t.
+
+    It is averaged over the completions in `drawn`, (draws × rows, columns).
+    """
+    rows, draws = len(observed), len(drawn) // len(observed)
     with_targets = observed.index_fill(1, targets, True)
-    q, q_targets = model.encode(x, observed), model.encode(drawn, with_targets.repeat(draws, 1))
+    q, q_targets = model.posterior(drawn[:rows], observed), model.posterior(drawn, with_targets.repeat(draws, 1))
 
     def gain(row: Tensor, question: Tensor, draw: Tensor) -> Tensor:
-        asked, copy = questions[question] & ~observed[row], draw * len(x) + row
-        about_all = divergence(model.encode(drawn[copy], observed[row] | asked), of_rows(q, row))
-        return about_all - divergence(model.encode(drawn[copy], with_targets[row] | asked), of_rows(q_targets, copy))
+        asked, copy = questions[question] & ~observed[row], draw * rows + row
+        about_all = divergence(model.posterior(drawn[copy], observed[row] | asked), of_rows(q, row))
+        beyond_targets = divergence(model.posterior(drawn[copy], with_targets[row] | asked), of_rows(q_targets, copy))
+        return about_all - beyond_targets
 
-    draw = torch.arange(draws, device=x.device).repeat_interleave(len(pairs))
+    draw = torch.arange(draws, device=drawn.device).repeat_interleave(len(pairs))
     return model.in_chunks(gain, *pairs.repeat(draws, 1).unbind(1), draw).view(draws, -1).mean(0)
 
 
@@ -95,7 +115,7 @@ def simulate(model: PVAE, x: Tensor, observed: Tensor, targets: Tensor, draws: i
     x, observed = x.repeat(draws, 1), observed.repeat(draws, 1)
     for step in range(len(targets) + 1):
         seen = observed.index_fill(1, targets[:step], True)
-        q = model.encode(x, seen)
+        q = model.posterior(x, seen)
         cells = model.predict(q.loc + q.scale * noise, x, seen)
         if means:
             return x.where(seen, cells.point)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
 from ..checks import RandomState, check_alpha, draw_seed
-from ..recipe import Recipe
+from ..settings import Training
 from ..training import seeded, train
 
 
@@ -48,7 +48,7 @@ class QuantileNetwork(BaseEstimator):
         z = torch.tensor((outcomes - self.centre_) / self.scale_, dtype=torch.float32)
         levels = torch.tensor([self.alpha / 2, 1 - self.alpha / 2])
         steps = min(max(len(x) // 8, 300), 1500) if self.max_steps is None else self.max_steps
-        recipe = Recipe(steps=steps, batch=96, learning_rate=0.005, weight_decay=0.3, checks=4)
+        recipe = Training(steps=steps, batch=96, learning_rate=0.005, weight_decay=0.3, checks=4)
 
         def loss(rows: Tensor) -> Tensor:
             return pinball_loss(self.layers_(x[rows]), z[rows], levels)

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from ..recipe import Recipe
 from .base import Model
 from .cells import Cells, Layout
-from .pixels import start_from_positions
-from .pvae import PVAE
+from .lewis.networks import PointNetPVAE, Rupert, TransformerEncoderPVAE, TransformerPVAE
+from .lewis.tuning.pixels import start_from_positions
+from .lewis.tuning.pvae import PVAE
+from .readout import Readout
 from .rows import RowAttention
-from .rupert import Rupert
-from .tokens import Readout
-from .vaes import PointNetPVAE, TransformerEncoderPVAE, TransformerPVAE
+from .settings import Recipe
 
 MODELS: dict[str, type[Model]] = {
     "p-pvae": PointNetPVAE,
@@ -45,6 +44,8 @@ __all__ = [
     "Recipe",
     "RowAttention",
     "Rupert",
+    "TransformerEncoderPVAE",
+    "TransformerPVAE",
     "model_class",
     "recipe_for",
     "start_from_positions",

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import fields, replace
 from itertools import chain
 from typing import Any, ClassVar
 
@@ -10,11 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from ..progress import progress
-from ..recipe import Recipe
-from ..training import Curve, hide, train, validation_rows
+from ..settings import Training
+from ..training import Curve, hide, seeded, train, validation_rows
 from .cells import EVERY, Cells, Layout, only
+from .settings import Recipe
 
-Settings = dict[str, Any]
+Overrides = dict[str, Any]
+"""Some settings, by name."""
 
 WORKING_FLOATS = 2**21
 """The size of the largest tensor in one chunk of rows. Small chunks stay in the CPU's cache, so they are faster too."""
@@ -29,7 +30,10 @@ class Model(nn.Module):
     it, and chooses questions with it. `layout` is a :class:`Layout` and `recipe` a :class:`Recipe`.
     """
 
-    presets: ClassVar[dict[tuple[str, str], Settings]] = {}
+    Settings: ClassVar[type[Training]] = Recipe
+    """The settings that this model reads. To have one of your own, declare it in a subclass of :class:`Recipe`."""
+
+    presets: ClassVar[dict[tuple[str, str], Overrides]] = {}
     """The defaults that come with a choice, such as `("sizes", "authors")`."""
 
     has_latent: ClassVar[bool] = False
@@ -61,28 +65,31 @@ class Model(nn.Module):
         return cells
 
     @classmethod
-    def defaults(cls, rows: int, columns: int, image: bool) -> Settings:
+    def defaults(cls, rows: int, columns: int, image: bool) -> Overrides:
         """The settings in which this model differs from a plain :class:`Recipe`, for a table of this shape."""
         return {"steps": min(max(2 * rows, 800), 4000)}
 
     @classmethod
     def recipe_for(cls, rows: int, columns: int, image: bool, overrides: Mapping[str, Any]) -> Recipe:
         """The `defaults`, then the `presets` that `overrides` choose, then `overrides` themselves."""
-        names = [field.name for field in fields(Recipe)]
-        if unknown := [name for name in overrides if name not in names]:
-            raise ValueError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(names)}.")
+        kind = cls.recipe_class()
+        if unknown := [name for name in overrides if name not in kind.names()]:
+            raise ValueError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(cls.Settings.names())}.")
         settings = cls.defaults(rows, columns, image)
         for (name, value), preset in cls.presets.items():
             if overrides.get(name) == value:
                 settings = settings | preset
-        recipe = Recipe(**settings | dict(overrides))
-        return replace(recipe, stored_rows=min(recipe.stored_rows, rows))
+        return kind(**settings | dict(overrides))
+
+    @classmethod
+    def recipe_class(cls) -> Any:
+        """:class:`Recipe`, unless `Settings` has a setting that it lacks."""
+        return Recipe if issubclass(Recipe, cls.Settings) else cls.Settings
 
     def fit(self, x: Tensor, present: Tensor, verbose: bool = False) -> Curve:
         """Train on random patterns of hidden cells. A tenth of the rows, `held_out`, validate by squared error."""
         recipe = self.recipe
-        # Models as published are compared by their validation errors, so one seed gives them all the same rows.
-        generator = torch.Generator(x.device).manual_seed(torch.initial_seed()) if recipe.as_published else None
+        generator = torch.Generator(x.device).manual_seed(torch.initial_seed()) if recipe.shared_validation else None
         order = torch.randperm(len(x), generator=generator, device=x.device)
         self.held_out, rest = order.tensor_split([min(math.ceil(len(x) / 10), MOST_VALIDATION_ROWS)])
         check = validation_rows(self.held_out, x.shape[1])
@@ -93,11 +100,26 @@ class Model(nn.Module):
             return self.loss(x[rows], present[rows], hide(present[rows], recipe.p_max), progress)
 
         def validate() -> Tensor:
-            errors = self.in_chunks(lambda x, seen: self(x, seen).squared_error(x), x[check], shown)
+            errors = self.in_chunks(lambda x, seen: self.checked_cells(x, seen).squared_error(x), x[check], shown)
             return mean_where(errors, present[check] & ~shown)
 
+        def measure() -> dict[str, float]:
+            terms = self.checked_terms(x[check], shown)
+            if recipe.keep != "loss":
+                return terms
+            with seeded(0):  # the same draws at every check
+                return terms | {"validation_loss": float(self.loss(x[check], present[check], shown, 1.0))}
+
         learns = any(parameter.requires_grad for parameter in self.parameters())
-        return train(self, loss, validate, recipe, verbose) if learns else []
+        return train(self, loss, validate, recipe, verbose, measure, recipe.keep) if learns else Curve()
+
+    def checked_cells(self, x: Tensor, observed: Tensor) -> Cells:
+        """The prediction that a check of the validation rows scores. A model may give a cheaper one than its own."""
+        return self(x, observed)
+
+    def checked_terms(self, x: Tensor, observed: Tensor) -> dict[str, float]:
+        """Further columns of the history, from the validation rows."""
+        return {}
 
     def loss(self, x: Tensor, present: Tensor, observed: Tensor, progress: float = 1.0) -> Tensor:
         """The loss when the model sees only the `observed` ones of the `present` cells, `progress` into training."""

@@ -5,7 +5,7 @@ import torch
 
 from tabvae import Imputer
 from tabvae.models import MODELS, Layout, Recipe, recipe_for
-from tabvae.models.attention import ISAB, SAB
+from tabvae.models.lewis.attention import ISAB, SAB
 from tabvae.training import seeded
 
 PAPER_MODELS = ["p-pvae", "te-pvae", "t-pvae", "rupert"]

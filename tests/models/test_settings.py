@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from tabvae.models.attention import ISAB, MAB, SAB
 from torch import nn
 
 from tabvae import Imputer
-from tabvae.models.attention import ISAB, MAB, SAB
 from tabvae.study.experiments import coherence
 
 AUTHORS = {"sizes": "authors"}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tabvae.models import PointNetPVAE, pvae
+from tabvae.models import PointNetPVAE
 from tabvae.study import reproduce
 from tabvae.study.experiments import benchmarks, imputation, peers
 from tabvae.study.experiments.catalogue import RECORDS
@@ -34,11 +34,13 @@ def test_a_changed_recipe_is_named_and_redone(small_record, monkeypatch, capsys)
     assert after.validation["p-pvae"] != before.validation["p-pvae"] and after.seconds["mean"] == before.seconds["mean"]
 
 
-@pytest.mark.parametrize(("constant", "value"), [("KL_WARM_UP", 0.4), ("LOG_VARIANCE_RANGE", (-1, 8))])
+@pytest.mark.parametrize(
+    ("constant", "value"), [("tuning.schedules.KL_WARM_UP", 0.4), ("pvae.LOG_VARIANCE_RANGE", (-1, 8))]
+)
 def test_a_changed_loss_is_stale_unless_it_is_listed_as_waiting(
     small_record, scratch, monkeypatch, capsys, constant, value
 ):
-    monkeypatch.setattr(pvae, constant, value)
+    monkeypatch.setattr(f"tabvae.models.lewis.{constant}", value)
     assert reproduce.check([]) == 1
     for model, stale in (("rupert", 1), ("p-pvae", 0)):
         waiting = [{"record": "imputation", "runs": {"model": model}, "why": "Soon."}]

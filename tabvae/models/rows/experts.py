@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ...recipe import Recipe
 from ..base import Model
 from ..cells import EVERY, IMPOSSIBLE, Cells, Layout, only
+from ..settings import Recipe
 from .gates import SHARPEST, Adviser, Gate, Mixing, log_shares
 from .kin import Kin
 from .neighbours import BINS, Neighbours

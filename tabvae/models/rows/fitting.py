@@ -1,15 +1,18 @@
 """How row attention learns: each part in turn, from the held-out predictions of the parts before it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ...recipe import Recipe
+from ...settings import Training
 from ...training import Curve, hide, train, validation_rows
-from ..base import Settings, mean_where
+from ..base import Overrides, mean_where
 from ..cells import EVERY, Cells, only
+from ..settings import Recipe, RowSettings
 from .experts import Experts, Query, consult
 from .gates import Gate
 from .holding_out import HoldOut
@@ -29,11 +32,11 @@ STRANGER_STEPS = 0.4
 
 POWER = 2
 """Training hides cells at the rate `p_max * uniform ** POWER`, since real rows have few gaps more often than many."""
-VOTING = Recipe(steps=150, batch=48, learning_rate=0.06, weight_decay=0.0, checks=1)
+VOTING = Training(steps=150, batch=48, learning_rate=0.06, weight_decay=0.0, checks=1)
 """How the attention and the gate are trained, once the network is."""
 VOTED_CELLS = 340_000
 """The most stored cells that one of those steps compares with, over its batch, which shrinks to a third at most."""
-ADVISING = Recipe(steps=100, batch=256, learning_rate=0.025, weight_decay=0.0, checks=1)
+ADVISING = Training(steps=100, batch=256, learning_rate=0.025, weight_decay=0.0, checks=1)
 LIKELIHOOD, ADVISERS_PRIOR = 0.003, 0.1
 """An adviser learns its share from the squared error. The likelihood sets only its deviation: given more weight, it
 would prefer the vote's spikes on any column with steps, however much better the other expert's mean."""
@@ -56,8 +59,10 @@ class RowAttention(Experts):
     training row, equal among twins.
     """
 
+    Settings = RowSettings
+
     @classmethod
-    def defaults(cls, rows: int, columns: int, image: bool) -> Settings:
+    def defaults(cls, rows: int, columns: int, image: bool) -> Overrides:
         return {
             "steps": min(max(3 * rows // min(columns, 18), 160), 400),  # a narrow table's steps are cheap
             "batch": min(max(rows // 16, 96), 192),
@@ -70,6 +75,11 @@ class RowAttention(Experts):
             "possible_values": True,
             "twins": True,
         }
+
+    @classmethod
+    def recipe_for(cls, rows: int, columns: int, image: bool, overrides: Mapping[str, Any]) -> Recipe:
+        recipe = super().recipe_for(rows, columns, image, overrides)
+        return replace(recipe, stored_rows=min(recipe.stored_rows, rows))
 
     def fit(self, x: Tensor, present: Tensor, verbose: bool = False, person: Tensor | None = None) -> Curve:
         """`person` numbers the named subjects, with -1 for a row that has none."""
@@ -87,12 +97,12 @@ class RowAttention(Experts):
         curve = self.fit_network(x[order], present[order], held.fold[order], verbose)
         self.store(x, present, held)
         table = x, present, self.as_known if self.has_twins else as_held
-        steps, score = self.fit_vote(self.neighbours, self.gate, *table, verbose)
+        last = self.fit_vote(self.neighbours, self.gate, *table, verbose)
         if self.has_twins:
             strangers = x[held.stranger], present[held.stranger], as_held[held.stranger]
             self.fit_vote(self.stranger_neighbours, self.stranger_gate, *strangers, verbose, STRANGER_STEPS)
         self.finish(x[order], present[order], as_held[order], held.stranger[order], verbose)
-        return [*curve, (self.recipe.steps + steps, score)]
+        return Curve([*curve.history, last | {"step": self.recipe.steps + last["step"]}])
 
     def cross_predict(self, x: Tensor, present: Tensor, column: int) -> Tensor:
         """The trees have seen most rows, so they are left out. A row's twins still count, as they do for its gaps."""
@@ -150,7 +160,7 @@ class RowAttention(Experts):
         queries: Tensor,
         verbose: bool,
         share: float = 1,
-    ) -> tuple[int, float]:
+    ) -> dict[str, float]:
         """Train an attention and its gate together, for a `share` of the usual steps."""
         cells = x.shape[1] * (self.recipe.shortlist or self.recipe.stored_rows)
         batch = min(max(VOTED_CELLS // cells, VOTING.batch // 3), VOTING.batch)
@@ -170,8 +180,7 @@ class RowAttention(Experts):
             return mean_where(cells.squared_error(truth), hidden)
 
         recipe = replace(VOTING, steps=math.ceil(share * min(self.recipe.steps, VOTING.steps)))
-        [result] = train(nn.ModuleList([neighbours, gate]), loss, error, recipe, verbose)
-        return result
+        return train(nn.ModuleList([neighbours, gate]), loss, error, recipe, verbose).history[-1]
 
     @torch.no_grad()
     def finish(self, x: Tensor, present: Tensor, queries: Tensor, stranger: Tensor, verbose: bool) -> None:

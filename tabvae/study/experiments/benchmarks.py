@@ -15,8 +15,7 @@ from ...acquisition import acquire
 from ...conformal import GaussianLinear, MaskedCQR
 from ...datasets import load_dataset
 from ...imputer import Imputer
-from ...models import MODELS, Layout, recipe_for
-from ...models.vaes import TransformerEncoderPVAE
+from ...models import MODELS, Layout, TransformerEncoderPVAE, recipe_for
 from ...multiple import impute_many
 from ...training import hide
 from ..harness.cache import one_thread, timed
@@ -24,6 +23,7 @@ from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.runs import grid
 from . import mnist
 from .baselines import missforest
+from .imputation import own_settings
 from .protocol import Task, hide_cells, split
 from .side_by_side import JOBS, VERSIONS, curved_table, seconds_a_row
 
@@ -168,9 +168,9 @@ def settings_of(benchmark: str, case: str, size: int) -> Key:
     """The recipe of the model that is timed, where the case names one."""
     if case not in MODELS:
         return {}
-    return vars(
-        recipe_for(case, size, 20, False, {}) if case == "row-attention" else recipe_for(case, 55_000, 784, True, {})
-    )
+    if case == "row-attention":
+        return own_settings(Imputer(case), size, 20)
+    return own_settings(Imputer(case, image_shape=mnist.SHAPE), 55_000, 784)
 
 
 measure = Experiment(measure_apart, lambda key: None, settings_of)  # a time has no fingerprint

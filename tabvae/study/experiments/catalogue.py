@@ -8,11 +8,24 @@ from ..harness.experiment import Experiment, Key, Session
 from ..harness.names import PACKAGED_TABLES, PAPER_MODELS, SMALL_TABLES, VAES
 from ..harness.records import read_records
 from ..harness.runs import grid, run
-from . import benchmarks, coherence, diagnosis, headline, imputation, inference, intervals, peers, questions, stopping
+from . import (
+    authors,
+    benchmarks,
+    coherence,
+    diagnosis,
+    headline,
+    imputation,
+    inference,
+    intervals,
+    peers,
+    questions,
+    stopping,
+)
 from .imputation import keys_for
 from .questions import keys_with_strategies
 
 SPLITS: list[int | str] = ["paper", *range(5)]
+FRESH_SPLITS: list[int | str] = ["paper", *authors.FRESH_SEEDS]
 BASELINES = ["mean", "knn", "iterative-ridge", "missforest"]
 CONTENDERS = ["row-attention", *peers.FAST_PEERS]
 
@@ -38,16 +51,14 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
         imputation.scoring(elbo="joint"),
         keys_for(SMALL_TABLES, VAES[:2], ["paper"]) + keys_for(["mnist"], ["te-pvae"], [0]),
     ),
-    "authors-imputation": (imputation.scoring(sizes="authors"), keys_for(SMALL_TABLES, PAPER_MODELS, SPLITS)),
-    "authors-progress": (imputation.progress, keys_for(SMALL_TABLES, PAPER_MODELS, SPLITS)),
-    "authors-elbo": (
-        imputation.scoring(sizes="authors", elbo="visible"),
-        keys_for(SMALL_TABLES, ["p-pvae"], ["paper"]),
-    ),
+    "authors-ladder": (authors.ladder, authors.LADDER_KEYS),
+    "authors-imputation": (authors.score, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),
+    "authors-progress": (authors.progress, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),
+    "authors-elbo": (authors.score_visible, keys_for(SMALL_TABLES, ["p-pvae"], FRESH_SPLITS)),
     "acquisition": (questions.information_curve, keys_with_strategies(SMALL_TABLES, PAPER_MODELS, SPLITS)),
     "authors-acquisition": (
-        questions.following(sizes="authors", test_rows=103),  # an eighth of Kin8nm's, and all of the others'
-        keys_with_strategies(SMALL_TABLES, PAPER_MODELS, SPLITS, ["eddi-means", *questions.STRATEGIES]),
+        authors.information_curve,
+        keys_with_strategies(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS, ["eddi-means", *questions.STRATEGIES]),
     ),
     "eddi-terms": (questions.eddi_terms, keys_for(SMALL_TABLES, VAES, ["paper"])),
     "coherence": (

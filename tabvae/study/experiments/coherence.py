@@ -8,9 +8,10 @@ import pandas as pd
 from ...imputer import Imputer
 from ..harness.cache import fit_once, rehearsing
 from ..harness.experiment import Experiment, Outcome, Session
-from .imputation import late_gain
+from .imputation import late_gain, own_settings
 
-ROWS, STEPS, CORRELATION = 10_000, 600, 0.8
+ROWS, CORRELATION = 10_000, 0.8
+STEPS = {"ours": 600, "authors": 5400}
 MODE, MODE_DEVIATION = 2.0, 0.6
 
 
@@ -26,7 +27,7 @@ def pairs(shape: str, seed: int) -> pd.DataFrame:
 
 def imputer_for(model: str, sizes: str, elbo: str, seed: int) -> Imputer:
     settings = {"sizes": sizes} | ({} if model == "rupert" else {"elbo": elbo})
-    return Imputer(model, max_steps=STEPS, settings=settings, device="cpu", random_state=seed)
+    return Imputer(model, max_steps=STEPS[sizes], settings=settings, device="cpu", random_state=seed)
 
 
 def fitted(shape: str, model: str, sizes: str, elbo: str, seed: int) -> Imputer:
@@ -47,7 +48,7 @@ def describe(rows: pd.DataFrame) -> dict[str, float]:
 
 
 def settings(shape: str, **key: Any) -> dict[str, Any]:
-    return vars(imputer_for(**key).recipe_for(ROWS, 2))
+    return own_settings(imputer_for(**key), ROWS, 2)
 
 
 def one_pass(session: Session, **key: Any) -> Outcome:

@@ -11,8 +11,8 @@ import pandas as pd
 
 from ...datasets import load_dataset
 from ...imputer import Imputer
-from ...models import MODELS
-from ..harness.cache import fit_once, rehearsing, timed, timed_fit
+from ...models import MODELS, model_class
+from ..harness.cache import rehearsing, timed, timed_fit
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.names import PACKAGED_TABLES, PAPER_MODELS, SMALL_TABLES, VAES
 from . import eedi, mnist
@@ -63,7 +63,13 @@ def recipe_of(dataset: str, model: str, seed: int, shape: tuple[int, int] | None
     if model not in MODELS:
         return {}
     imputer = imputer_for(dataset, model, seed, Session("full"), **settings)
-    return vars(imputer.recipe_for(*shape or training_shape(dataset)))
+    return own_settings(imputer, *shape or training_shape(dataset))
+
+
+def own_settings(imputer: Imputer, rows: int, columns: int) -> Key:
+    """The settings that the imputer's model would read, on a table of this shape."""
+    recipe = imputer.recipe_for(rows, columns)
+    return {name: getattr(recipe, name) for name in model_class(imputer.model).Settings.names()}
 
 
 def keys_for(datasets: Sequence[str], models: Sequence[str], seeds: Sequence[int | str]) -> list[Key]:
@@ -87,9 +93,9 @@ def fill(
     return filled, fitting + filling, imputer
 
 
-def validation_error(imputer: Imputer, task: Task, seed: int) -> float:
+def validation_error(imputer: Imputer, task: Task, seed: int, held_out: list[int]) -> float:
     """The protocol's error on the rows that `fit` held out, each under several patterns of hidden cells."""
-    rows = task.train.iloc[imputer.model_.held_out.tolist() * (1 if rehearsing() else VALIDATION_COPIES)]
+    rows = task.train.iloc[held_out * (1 if rehearsing() else VALIDATION_COPIES)]
     check = replace(task, truth=rows, shown=hide_cells(rows, seed))
     return check.rmse(imputer.transform(check.shown))
 
@@ -102,7 +108,7 @@ def errors(session: Session, dataset: str, model: str, seed: int, **settings: An
     if session.full:
         row |= {"error_rate": math.nan, "validation": math.nan}
         if imputer is not None and model in PAPER_MODELS and dataset in SMALL_TABLES:
-            row["validation"] = validation_error(imputer, task, seed)
+            row["validation"] = validation_error(imputer, task, seed, imputer.model_.held_out.tolist())
     return Outcome(pd.DataFrame([row | ({"error_rate": rmse**2} if task.ranges.empty else {})]))
 
 
@@ -110,11 +116,6 @@ def late_gain(imputer: Imputer) -> float:
     """The share by which the second half of training lowered the validation RMSE."""
     squared = [score for _, score in imputer.curve_]
     return 1 - (min(squared) / min(squared[: math.ceil(len(squared) / 2)])) ** 0.5
-
-
-def gain_as_published(session: Session, dataset: str, model: str, seed: int) -> Outcome:
-    imputer = imputer_for(dataset, model, seed, session, sizes="authors")
-    return Outcome(pd.DataFrame([{"gain": late_gain(fit_once(imputer, task_for(dataset, seed, session).train))}]))
 
 
 def probe(key: Key) -> Key | None:
@@ -131,4 +132,3 @@ def scoring(**settings: Any) -> Experiment:
 
 
 score = scoring()
-progress = Experiment(gain_as_published, probe, partial(recipe_of, sizes="authors"))

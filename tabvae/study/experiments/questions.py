@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -38,29 +37,33 @@ def keys_with_strategies(
     ]
 
 
-def ask(imputer: Imputer, task: Task, data: Dataset, strategy: str | Reward, seed: int) -> Acquisition:
-    return acquire(imputer, task.truth, data.target, strategy=strategy, groups=data.groups, random_state=seed)
+def ask(
+    imputer: Imputer, task: Task, data: Dataset, strategy: str | Reward, seed: int, draws: int = DRAWS
+) -> Acquisition:
+    options: dict[str, Any] = {"strategy": strategy, "groups": data.groups, "draws": draws}
+    return acquire(imputer, task.truth, data.target, random_state=seed, **options)
 
 
 def predictions(imputer: Imputer, task: Task, data: Dataset, strategy: str | Reward, seed: int) -> list[pd.DataFrame]:
     return ask(imputer, task, data, strategy, seed).predictions
 
 
-def follow(
-    session: Session, dataset: str, model: str, strategy: str, seed: int, test_rows: int | None = None, **settings: Any
-) -> Outcome:
-    """The target's error after 0, 1, … answers, and AUIC, its plain sum. `test_rows` keeps only the first so many."""
-    data, task = load_dataset(dataset), task_for(dataset, seed, session)
-    task = replace(task, truth=task.truth[:test_rows])
-    imputer = fit_once(imputer_for(dataset, model, seed, session, **settings), task.train)
-    runs = [ask(imputer, task, data, strategy, order) for order in range(RANDOM_ORDERS if strategy == "random" else 1)]
+def scored(imputer: Imputer, task: Task, data: Dataset, strategy: str, draws: int = DRAWS) -> dict[str, Any]:
+    """The target's error after 0, 1, … answers; AUIC, its plain sum; and the first row's first question."""
+    orders = range(RANDOM_ORDERS if strategy == "random" else 1)
+    runs = [ask(imputer, task, data, strategy, order, draws) for order in orders]
     curve = task.curve(run.predictions for run in runs)
-    row = {"auic": curve.sum(), "first": runs[0].order.iloc[0, 0], "curve": json.dumps(curve.round(4).tolist())}
-    return Outcome(pd.DataFrame([row]))
+    return {"auic": curve.sum(), "first": runs[0].order.iloc[0, 0], "curve": json.dumps(curve.round(4).tolist())}
 
 
-def settings_of(strategy: str | None = None, test_rows: int | None = None, **key: Any) -> Key:
-    return recipe_of(**key) | {"answers_drawn": DRAWS, "random_orders": RANDOM_ORDERS, "test_rows": test_rows}
+def follow(session: Session, dataset: str, model: str, strategy: str, seed: int, **settings: Any) -> Outcome:
+    task = task_for(dataset, seed, session)
+    imputer = fit_once(imputer_for(dataset, model, seed, session, **settings), task.train)
+    return Outcome(pd.DataFrame([scored(imputer, task, load_dataset(dataset), strategy)]))
+
+
+def settings_of(strategy: str | None = None, **key: Any) -> Key:
+    return recipe_of(**key) | {"answers_drawn": DRAWS, "random_orders": RANDOM_ORDERS}
 
 
 def probe(key: Key) -> Key:

@@ -1,14 +1,12 @@
-"""From cells to tokens, and from hidden features back to distributions."""
+"""From cells to tokens: the paper's feature embedder (section 2.2)."""
 
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, softplus
+from torch.nn.functional import embedding
 
-from .cells import IMPOSSIBLE, Cells, Layout
-
-SMALLEST_SCALE = 0.02
+from ..cells import Layout
 
 Form = Literal["x,e,m", "x,e,b", "x,xe,b"]
 
@@ -63,49 +61,3 @@ class Tokens(nn.Module):
         columns = observed.argsort(dim=1, descending=True, stable=True)[:, : max(int(observed.sum(1).max()), 1)]
         real = observed.gather(1, columns)
         return self(x.gather(1, columns), real, columns), real
-
-
-class ColumnLinear(nn.Module):
-    """A linear map for each column, from that column's token or from one vector for the whole row."""
-
-    def __init__(self, width: int, columns: int, outputs: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.zeros(columns * outputs, width))
-        self.bias = nn.Parameter(torch.zeros(columns, outputs))
-        self.shared = nn.Linear(width, outputs, bias=False)
-
-    def forward(self, h: Tensor) -> Tensor:
-        weight = self.weight.view(*self.bias.shape, h.shape[-1])
-        if h.ndim == 2:
-            return (h @ self.weight.T).view(len(h), *self.bias.shape) + self.shared(h)[:, None] + self.bias
-        return torch.einsum("ncw,cow->nco", h, weight + self.shared.weight) + self.bias
-
-
-class Readout(nn.Module):
-    """A Gaussian for each number and a softmax for each label, from (rows, columns, width) or (rows, width).
-
-    With `detach_scale` the layer that predicts the deviations learns alone, and sends no gradient into the model.
-    With `shared`, one linear map reads every column's token.
-    """
-
-    padding: Tensor
-
-    def __init__(self, layout: Layout, width: int, detach_scale: bool = False, shared: bool = False) -> None:
-        super().__init__()
-        self.numbers, self.shades, self.detach_scale = layout.numbers, layout.shades, detach_scale
-
-        def linear(columns: int, outputs: int) -> nn.Module:
-            return nn.Linear(width, outputs) if shared else ColumnLinear(width, columns, outputs)
-
-        self.loc, self.scale = linear(layout.numbers, 1), linear(layout.numbers, 1)
-        self.logits = linear(len(layout.levels), layout.most_levels)
-        self.register_buffer("padding", layout.padding(), persistent=False)
-
-    def forward(self, h: Tensor) -> Cells:
-        numbers, labels = (h, h) if h.ndim == 2 else (h[:, : self.numbers], h[:, self.numbers :])
-        scale = softplus(self.scale(numbers.detach() if self.detach_scale else numbers)[..., 0]) + SMALLEST_SCALE
-        logits = self.logits(labels).masked_fill(self.padding, IMPOSSIBLE)
-        loc = self.loc(numbers)[..., 0]
-        if self.shades:  # most pixels sit at one end of the range, which a sigmoid reaches with ease
-            loc = self.shades[0] + (self.shades[1] - self.shades[0]) * (2 * loc - 2).sigmoid()
-        return Cells.gaussian(loc, scale, logits)

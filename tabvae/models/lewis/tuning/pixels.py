@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
-from .attention import MAB, PMA
-from .base import Model
-from .tokens import Tokens
+from ...base import Model
+from ..attention import MAB, PMA
+from ..tokens import Tokens
 
 
 def fourier_features(points: Tensor, size: int, heads: int, highest: float) -> Tensor:

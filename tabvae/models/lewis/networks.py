@@ -1,0 +1,142 @@
+"""The paper's four networks: its section 2.1 and Figure 3."""
+
+import torch
+from torch import Tensor, nn
+
+from ..base import mean_where
+from ..cells import Cells, Layout
+from ..settings import (
+    MLPSettings,
+    PointNetSettings,
+    Recipe,
+    RupertSettings,
+    TransformerEncoderSettings,
+    TransformerSettings,
+)
+from . import authors
+from .attention import PMA, Stack
+from .base import PaperModel
+from .tuning import defaults
+from .tuning.pvae import PVAE
+
+AUTHORS = ("sizes", "authors")
+
+
+class PointNetPVAE(PVAE):
+    """P-PVAE: a shared layer on each observed `(x, x·e, b)` token, a sum, and MLPs to z and back."""
+
+    Settings = PointNetSettings
+    presets = {AUTHORS: authors.P_PVAE} | PVAE.presets
+    on_tables, on_wide_tables, on_images = defaults.P_PVAE
+
+    def __init__(self, layout: Layout, recipe: Recipe) -> None:
+        super().__init__(layout, recipe, (recipe.latent,), inner_width(recipe), recipe.hidden)
+        self.tokens = self.tokens_of(recipe.token)
+        self.encoder, self.decoder = mlps(recipe, recipe.width)
+
+    def set_encoding(self, x: Tensor, observed: Tensor) -> Tensor:
+        """One vector for each row's observed cells, (rows, width). An unobserved cell of `x` holds 0."""
+        rows, columns = observed.nonzero().unbind(1)
+        tokens = self.tokens(x[rows, columns], observed[rows, columns], columns).relu()  # (observed cells, width)
+        total = tokens.new_zeros(len(x), tokens.shape[1]).index_add(0, rows, tokens)
+        return total / x.shape[1] ** 0.5 if self.recipe.scaled_sum else total
+
+    def features(self, x: Tensor, observed: Tensor) -> Tensor:
+        return self.encoder(self.set_encoding(x, observed))
+
+
+class TransformerEncoderPVAE(PVAE):
+    """TE-PVAE: SABs on the observed `(x, e, b)` tokens, a PMA, a linear layer, and MLPs to z and back."""
+
+    Settings = TransformerEncoderSettings
+    presets = {AUTHORS: authors.TE_PVAE} | PVAE.presets
+    on_tables, on_wide_tables, on_images = defaults.TE_PVAE
+
+    def __init__(self, layout: Layout, recipe: Recipe) -> None:
+        super().__init__(layout, recipe, (recipe.latent,), inner_width(recipe), recipe.hidden)
+        pooled = recipe.seeds * recipe.width
+        self.tokens = self.tokens_of("x,e,b")
+        self.blocks = Stack(recipe, recipe.blocks)
+        self.pool = PMA(recipe.width, recipe.heads, recipe.seeds, recipe.mix_heads)
+        self.to_encoding = nn.Linear(pooled, recipe.encoding) if recipe.encoding else nn.Identity()
+        self.encoder, self.decoder = mlps(recipe, recipe.encoding or pooled)
+
+    def encode_tokens(self, tokens: Tensor, observed: Tensor) -> Tensor:
+        """The set encoding of the `observed` ones of (rows, tokens, width), which is zero if there are none."""
+        empty = ~observed.any(1, keepdim=True)
+        keys = observed | empty  # attention over no keys is undefined
+        pooled = self.pool(self.blocks(tokens, keys), keys)  # (rows, seeds, width)
+        return self.to_encoding(pooled.flatten(1)).masked_fill(empty, 0)
+
+    def set_encoding(self, x: Tensor, observed: Tensor) -> Tensor:
+        return self.encode_tokens(*self.tokens.of_observed(x, observed))
+
+    def features(self, x: Tensor, observed: Tensor) -> Tensor:
+        return self.encoder(self.set_encoding(x, observed))
+
+
+class TransformerPVAE(PVAE):
+    """T-PVAE: SABs on all the `(x, e, m)` tokens, a z for each token, and SABs that decode those."""
+
+    Settings = TransformerSettings
+    presets = {AUTHORS: authors.T_PVAE} | PVAE.presets
+    on_tables, on_wide_tables, on_images = defaults.T_PVAE
+    reads_tokens = True
+
+    def __init__(self, layout: Layout, recipe: Recipe) -> None:
+        super().__init__(layout, recipe, (layout.columns, recipe.latent), recipe.width, recipe.width)
+        self.tokens = self.tokens_of("x,e,m")
+        self.blocks = Stack(recipe, recipe.blocks)
+        direct = recipe.direct_latent and recipe.latent == recipe.width
+        entry = nn.Identity() if direct else nn.Linear(recipe.latent, recipe.width)
+        self.decoder = nn.Sequential(entry, Stack(recipe, recipe.decoder_blocks))
+
+    def features(self, x: Tensor, observed: Tensor) -> Tensor:
+        return self.blocks(self.tokens.of_all(x, observed))  # (rows, columns, width)
+
+    @property
+    def floats_per_row(self) -> int:
+        return super().floats_per_row * max(self.recipe.draws // 4, 4)  # the decoder's tokens, for every draw of z
+
+
+class Rupert(PaperModel):
+    r"""Rupert: attention blocks between `(x, e, m)` tokens and a readout, with no latent variable.
+
+    Its loss is :math:`-\sum_{i \in U} \log p(x_i \mid x_O)` over the hidden cells U (section 2.2), plus
+    `squared_error` times the squared error of their means.
+    """
+
+    Settings = RupertSettings
+    presets = {AUTHORS: authors.RUPERT}
+    on_tables, on_wide_tables, on_images = defaults.RUPERT
+
+    def __init__(self, layout: Layout, recipe: Recipe) -> None:
+        super().__init__(layout, recipe)
+        self.tokens = self.tokens_of("x,e,m")
+        self.blocks = Stack(recipe, recipe.blocks)
+        self.readout = self.readout_of(recipe.width, recipe.shared_readout)
+
+    def forward(self, x: Tensor, observed: Tensor) -> Cells:
+        return self.readout(self.blocks(self.tokens.of_all(x, observed)))
+
+    def cost(self, cells: Cells, x: Tensor, hidden: Tensor) -> Tensor:
+        weights = torch.where(self.tokens.levels > 2, self.recipe.label_weight, 1.0)  # (columns,)
+        return mean_where(weights * (self.recipe.squared_error * cells.squared_error(x) - cells.log_prob(x)), hidden)
+
+
+def inner_width(recipe: MLPSettings) -> int:
+    """The width of the MLPs' layers next to z."""
+    return max(int(recipe.hidden * recipe.taper), 1)
+
+
+def mlps(recipe: MLPSettings, inputs: int) -> tuple[nn.Sequential, nn.Sequential]:
+    """The MLP from a set encoding of size `inputs` towards z, and the one from z towards the readout."""
+    activation, inner = {"relu": nn.ReLU, "silu": nn.SiLU}[recipe.activation], inner_width(recipe)
+
+    def mlp(inputs: int, middle: int, outputs: int) -> nn.Sequential:
+        layers = nn.Linear(inputs, middle), nn.Linear(middle, outputs)
+        for layer in layers:  # the default start shrinks a signal at each layer, and a PVAE has six in a row
+            nn.init.kaiming_normal_(layer.weight)
+        return nn.Sequential(layers[0], activation(), layers[1], activation())
+
+    return mlp(inputs, recipe.hidden, inner), mlp(recipe.latent, inner, recipe.hidden)
