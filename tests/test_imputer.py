@@ -133,6 +133,19 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+def test_the_history_has_a_row_for_each_check(model, people):
+    imputer = Imputer(model, max_steps=20, random_state=0).fit(people)
+    history = imputer.history_
+    assert list(history) == ["step", "loss", "validation"] + ["kl"] * imputer.model_.has_latent
+    assert list(zip(history.step, history.validation, strict=True)) == imputer.curve_ and len(history) >= 10
+    assert np.isfinite(history).all(axis=None) and history.step.is_monotonic_increasing
+
+
+def test_auto_means_the_cpu_even_beside_a_gpu(people, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert Imputer("p-pvae", max_steps=2).fit(people).model_.device.type == "cpu"
+
+
 def test_models_saved_in_format_1_still_open(model):
     table, expected = pd.read_csv(SAVED / "table.csv"), pd.read_csv(SAVED / f"{model}.csv")
     pd.testing.assert_frame_equal(Imputer.load(SAVED / f"{model}.safetensors").transform(table), expected, rtol=1e-3)

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from tabvae import Imputer, MaskedCQR, Questionnaire, acquire
-from tabvae.models import Cells, Model, Readout
+from tabvae.models import Cells, Model, PointNetPVAE, Readout
 
 
 class Plain(Model):
@@ -64,6 +64,21 @@ def test_it_loads_when_given_its_class(imputer, table, tmp_path):
         Imputer.load(tmp_path / "model")
     with pytest.raises(ValueError, match="class Plain.*Standard lacks"):
         Imputer.load(tmp_path / "model", model=Standard)
+
+
+@pytest.mark.parametrize("method", ["set_encoding", "features", "encode"])
+@pytest.mark.parametrize("elbo", ["all", "joint"])
+def test_no_encoder_is_shown_a_hidden_value(method, elbo, table):
+    leaks = []
+
+    def spy(self, x, observed):
+        leaks.append(int(x[~observed].count_nonzero()))
+        return getattr(PointNetPVAE, method)(self, x, observed)
+
+    spied = Imputer(type("Spied", (PointNetPVAE,), {method: spy}), max_steps=3, settings={"elbo": elbo}).fit(table)
+    for strategy in ("eddi", "eddi-means", "variance"):
+        acquire(spied, table[:3], "y", strategy=strategy)
+    assert len(leaks) > 20 and not any(leaks)
 
 
 def test_a_model_with_nothing_to_learn(table):

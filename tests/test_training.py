@@ -18,6 +18,25 @@ def test_the_best_weights_are_restored():
     assert min(scores) < scores[-1] - 1
 
 
+@pytest.mark.parametrize(("keep", "step"), [("error", 2), ("loss", 4), ("last", 8)])
+def test_the_history_and_which_check_is_kept(keep, step):
+    layer, seen, losses = torch.nn.Linear(1, 1), [], iter(range(8))
+
+    def validate():
+        seen.append(layer.bias.item())
+        return torch.tensor(len(seen))
+
+    def measure():
+        return {"validation_loss": abs(len(seen) - 2)}
+
+    def loss(progress):
+        return layer.bias.sum() - layer.bias.item() + next(losses)
+
+    curve = train(layer, loss, validate, Recipe(steps=8, checks=4), False, measure, keep)
+    assert curve == [(2, 1), (4, 2), (6, 3), (8, 4)] and layer.bias.item() == seen[step // 2 - 1]
+    assert [check["loss"] for check in curve.history] == pytest.approx([0.5, 2.5, 4.5, 6.5])
+
+
 def test_hiding_never_reveals_a_gap():
     with seeded(0):
         present = torch.rand(4000, 10) < 0.7

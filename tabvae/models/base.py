@@ -74,7 +74,7 @@ class Model(nn.Module):
         """The `defaults`, then the `presets` that `overrides` choose, then `overrides` themselves."""
         kind = cls.recipe_class()
         if unknown := [name for name in overrides if name not in kind.names()]:
-            raise ValueError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(cls.Settings.names())}.")
+            raise ValueError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(kind.names())}.")
         settings = cls.defaults(rows, columns, image)
         for (name, value), preset in cls.presets.items():
             if overrides.get(name) == value:

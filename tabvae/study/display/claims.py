@@ -5,12 +5,12 @@ import pandas as pd
 from ..experiments.headline import UNTOUCHED, ratios
 from ..experiments.intervals import of_poster
 from ..experiments.published import on_paper_split, published
+from .cards import show_claim, show_verdicts
 from .figures import ROUNDING
 from .lewis import lewis
-from .verdicts import show_verdicts
 from .zaffran import zaffran
 
-__all__ = ["headlines", "lewis", "paired", "show_verdicts", "zaffran"]
+__all__ = ["headlines", "lewis", "paired", "show_claim", "show_verdicts", "zaffran"]
 
 
 def paired(differences: pd.Series, digits: int = 3) -> str:

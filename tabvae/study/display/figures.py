@@ -109,15 +109,20 @@ def plot_methods(
         axes.errorbar(rows[x], rows[y], 2 * rows[f"{y}_se"], fmt=style, linewidth=1.2, **look(method))
 
 
-def show(
+def show(table: pd.DataFrame, *arguments: Any, **options: Any) -> None:
+    """Display a table, with the arguments of `as_html`."""
+    display(HTML(as_html(table, *arguments, **options)))
+
+
+def as_html(
     table: pd.DataFrame,
     digits: int = 3,
     rename: bool = True,
     best: pd.DataFrame | None = None,
     missed: pd.DataFrame | None = None,
     filled: pd.DataFrame | None = None,
-) -> None:
-    """Display a table. Its text is escaped, and method names get their labels.
+) -> str:
+    """A table for the page. Its text is escaped, and method names get their labels.
 
     The cells that are true in `best` are bold, those in `missed` carry a dagger, and those in `filled` are highlighted.
     """
@@ -143,7 +148,7 @@ def show(
     if all(cells.index.names) and cells.columns.nlevels == 1:  # the names go in the header's own row
         cells.columns.name, cells.index.names = " · ".join(cells.index.names), [None] * cells.index.nlevels
     html = cells.to_html(border=0, escape=False)
-    display(HTML(f'<div class="table-scroll tex2jax_ignore mathjax_ignore" tabindex="0">{html}</div>'))
+    return f'<div class="table-scroll tex2jax_ignore mathjax_ignore" tabindex="0">{html}</div>'
 
 
 def lowest(table: pd.DataFrame) -> pd.DataFrame:

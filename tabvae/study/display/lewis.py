@@ -1,24 +1,25 @@
-"""The claims of Lewis et al., judged on the records. The authors' architectures decide, and ours stand beside them."""
+"""The claims of Lewis et al., judged on the records of the authors' own networks."""
 
+import math
 from collections.abc import Callable
-from typing import Any
 
 import pandas as pd
 
 from ..experiments.coherence import CORRELATION
-from ..experiments.protocol import paper_seed
-from ..experiments.published import on_five_splits, on_paper_split
+from ..experiments.protocol import FRESH_SEEDS
 from ..harness.names import PAPER_MODELS, SMALL_TABLES, VAES
 from ..harness.records import read_records
-from .figures import label
-from .verdicts import Claim, Interval, relative_gains
+from .cards import Claim
+from .figures import label, listed
+from .verdicts import ABOVE_HALF, Interval, by_table, jointly, on_average, on_every_table, share_of_tables
 
 RUNS = ["dataset", "seed"]
 TRANSFORMERS = PAPER_MODELS[1:]
 PREFIXES = {"authors": "authors-", "ours": ""}
+ALL_TABLES = "all seven"
 
-STILL_IMPROVING = 0.02
-"""A model counts as unconverged if the second half of its training lowered its validation error by more than this."""
+MUCH_FASTER = 2.0
+"""How many times faster a draw must be, to be the paper's "significant speed-up"."""
 
 
 def errors(sizes: str, column: str = "rmse") -> pd.DataFrame:
@@ -27,172 +28,183 @@ def errors(sizes: str, column: str = "rmse") -> pd.DataFrame:
     return rows.pivot_table(column, RUNS, "model").loc[SMALL_TABLES, PAPER_MODELS]
 
 
-def areas(sizes: str) -> pd.DataFrame:
+def areas(sizes: str, column: str = "auic") -> pd.DataFrame:
     """Each model's AUIC under its strategy in the paper: the authors' EDDI at their sizes, and Rupert's variance."""
-    auic = read_records(PREFIXES[sizes] + "acquisition").pivot_table("auic", RUNS, ["strategy", "model"])
+    auic = read_records(PREFIXES[sizes] + "acquisition").pivot_table(column, RUNS, ["strategy", "model"])
     return auic["eddi-means" if sizes == "authors" else "eddi"].assign(rupert=auic["variance", "rupert"])
 
 
-def chosen(models: list[str]) -> pd.Series:
-    """For each table, the one of `models` with the lowest mean validation error. Test rows take no part.
-
-    The runs at the authors' sizes choose for both sizes, since only there do all models validate on the same rows.
-    """
-    return errors("authors", "validation")[models].groupby("dataset").mean().idxmin(axis=1)
+def fresh(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs[runs.index.isin(FRESH_SEEDS, level="seed")]
 
 
-def gains(measure: Callable[[str], pd.DataFrame], sizes: str, claimed: list[str], rivals: list[str]) -> pd.DataFrame:
-    """On each table: the two chosen models, and the claimed one's relative gain over five splits.
+def contest(measure: Callable[..., pd.DataFrame], claimed: list[str], rivals: list[str]) -> pd.DataFrame:
+    """On each table and fresh split: each side's best model by the validation rows, its test score, and the gain."""
+    test, validation = fresh(measure("authors")), fresh(measure("authors", "validation"))
+    runs = pd.DataFrame({"claimed": validation[claimed].idxmin(axis=1), "rival": validation[rivals].idxmin(axis=1)})
+    for side in ("claimed", "rival"):
+        runs[f"{side} score"] = [test.loc[run, model] for run, model in runs[side].items()]
+    return runs.assign(gain=1 - runs["claimed score"] / runs["rival score"])
 
-    On the paper's split the gain is between the best test errors, which is the paper's own standard.
-    """
-    scores, picks = measure(sizes), {"claimed": chosen(claimed), "rival": chosen(rivals)}
-    runs = pd.DataFrame({side: [row[pick[d]] for (d, _), row in scores.iterrows()] for side, pick in picks.items()})
-    runs = runs.set_axis(scores.index)
-    five, own = runs.query("seed < 5"), scores[[seed == paper_seed(dataset) for dataset, seed in scores.index]]
-    as_they_judge = relative_gains(own[claimed].min(axis=1), own[rivals].min(axis=1))
-    return pd.DataFrame(
-        picks | {"five splits": relative_gains(five.claimed, five.rival), "paper's split": as_they_judge}
+
+def summary(runs: pd.DataFrame, score: str, digits: int, intervals: pd.Series) -> pd.DataFrame:
+    """A contest with a line for each table. It counts the splits in which each of a side's models was chosen."""
+    tables, columns = runs.groupby("dataset"), {}
+    for side in ("claimed", "rival"):
+        name, *others = runs[side].unique()
+        if others:
+            name = "the chosen"
+            columns["chosen, in 5 splits"] = tables[side].agg(counted)
+        columns[f"{score} of {label(name)}"] = tables[f"{side} score"].mean().map(f"{{:.{digits}f}}".format)
+    table = pd.DataFrame(columns | {"gain": intervals.map("{:.1%}".format)}).rename(index=str.capitalize)
+    table.loc[ALL_TABLES, "gain"] = f"{on_average(runs.gain):.1%}"
+    return table.fillna("").rename_axis(None)
+
+
+def counted(models: pd.Series) -> str:
+    return ", ".join(f"{label(model)} {count}" for model, count in models.value_counts().items())
+
+
+def exceptions(gains: pd.Series) -> str:
+    """A sentence that names the tables whose mean is against a claim."""
+    means = gains.groupby("dataset").mean().rename(index=str.capitalize)
+    if (means > 0).all():
+        return f"It is ahead on every table, and least so on {means.idxmin()}."
+    if (means > 0).mean() < 0.5:
+        return f"It is ahead on {listed(means.index[means > 0])} only." if (means > 0).any() else "It is never ahead."
+    return f"It is behind on {listed(means.index[means <= 0])}."
+
+
+def lower(gain: Interval) -> str:
+    return f"lower by {gain:.1%}" if gain.mean >= 0 else f"higher: the gain is {gain:.1%}"
+
+
+def about_imputation() -> Claim:
+    runs = contest(errors, TRANSFORMERS, ["p-pvae"])
+    return Claim(
+        "imputation",
+        "claim-imputation",
+        "On every table, one of the three new models fills gaps better than the baseline.",
+        "section 3",
+        on_average(runs.gain),
+        f"The best new model's error is {lower(on_average(runs.gain))}. {exceptions(runs.gain)}",
+        summary(runs, "error", 3, jointly(runs.gain)),
+        ruling=on_every_table(runs.gain),
     )
 
 
-def unconverged() -> list[str]:
-    gain = on_five_splits("authors-progress").groupby("model").gain.mean()
-    return [model for model in PAPER_MODELS if gain[model] > STILL_IMPROVING]
-
-
-def between_models(
-    measure: Callable[[str], pd.DataFrame], claimed: list[str], rivals: list[str], subject: str, **words: Any
-) -> Claim:
-    theirs, ours = (gains(measure, sizes, claimed, rivals) for sizes in ("authors", "ours"))
-    interval, beside = Interval.of(theirs["five splits"]), Interval.of(ours["five splits"])
-    wins = [int((table["paper's split"] > 0).sum()) for table in (theirs, ours)]
-    improving = [model for model in unconverged() if model in {*theirs.claimed, *theirs.rival}]
-    notes = [
-        f"On the paper's one split it holds on {wins[0]} of {len(theirs)} tables.",
-        f"At our sizes the gain is {beside:.1%}, which is {beside.verdict}; "
-        f"it then holds on {wins[1]} of {len(ours)} tables on the paper's split.",
-        *([f"Still improving when training stopped: {', '.join(map(label, improving))}."] if improving else []),
-    ]
-    evidence = f"{subject} {interval:.1%} lower, on average over {interval.n} tables."
-    return Claim(**words, interval=interval, evidence=evidence, beside=tuple(notes), unconverged=bool(improving))
-
-
-def elbo_gains(sizes: str) -> pd.Series:
-    """On each table, the share by which the paper's ELBO lowers the error against the visible-only one."""
-    visible = on_five_splits("elbo") if sizes == "ours" else read_records("authors-elbo")
-    both = visible.join(errors(sizes).stack().rename("all"), on=[*RUNS, "model"]).set_index("dataset")
-    return relative_gains(both["all"], both.rmse)
-
-
 def about_the_elbo() -> Claim:
-    theirs, ours = Interval.of(elbo_gains("authors")), Interval.of(elbo_gains("ours"))
+    visible = fresh(read_records("authors-elbo").set_index(RUNS)).rmse
+    runs = pd.DataFrame({"claimed score": fresh(errors("authors"))["p-pvae"], "rival score": visible})
+    runs = runs.assign(claimed="the paper's ELBO", rival="the older one", gain=1 - runs["claimed score"] / visible)
     return Claim(
         "imputation",
-        "which-objective",
+        "claim-elbo",
         "Scoring a model on hidden cells, and not only on visible ones, improves its imputation.",
         "section 2.2",
-        theirs,
-        f"The baseline gains {theirs:.1%} from it, on average over {theirs.n} tables. A negative gain is a loss.",
-        (
-            f"That is the paper's split, where it holds on {(elbo_gains('authors') > 0).sum()} of {theirs.n} tables.",
-            f"For all three autoencoders at our sizes, over five splits, the gain is {ours:.1%}, "
-            f"which is {ours.verdict}.",
-        ),
-        "p-pvae" in unconverged(),
+        on_average(runs.gain),
+        f"Scored that way, the baseline's error is {lower(on_average(runs.gain))}. {exceptions(runs.gain)}",
+        summary(runs, "error", 3, by_table(runs.gain)),
     )
 
 
 def about_mnist() -> Claim:
-    error = on_paper_split("imputation").query("dataset == 'mnist'").set_index("model").rmse
-    gain = Interval.of(pd.Series([1 - error["te-pvae"] / error["p-pvae"]]))
+    rows = read_records("imputation").query("dataset == 'mnist' and model in ['p-pvae', 'te-pvae']")
+    error = rows.pivot_table("rmse", "seed", "model").dropna()
+    gains = 1 - error["te-pvae"] / error["p-pvae"]
+    table = error.map("{:.3f}".format).assign(gain=gains.map("{:.1%}".format)).rename(index="seed {}".format)
+    table.loc["mean"] = [*error.mean().map("{:.3f}".format), f"{Interval.of(gains):.1%}"]
     return Claim(
         "inpainting",
-        "table-1-s-mnist-row",
+        "claim-mnist",
         "On MNIST's handwritten digits, TE-PVAE fills pixels better than the baseline.",
         "section 3",
-        gain,
-        f"Its error is {error['te-pvae']:.3f} against {error['p-pvae']:.3f}, or {gain:.0%} lower. "
-        "That rests on one run of each, at our sizes, so there is no interval.",
-        (f"By the paper's own standard, one run, it {'holds' if gain.mean > 0 else 'fails'}.",),
+        Interval.of(gains),
+        f"Its error is {lower(Interval.of(gains))}. We ran smaller networks than the authors', with three seeds each.",
+        table.rename_axis(None),
+    )
+
+
+def about_acquisition() -> Claim:
+    runs = contest(areas, TRANSFORMERS, ["p-pvae"])
+    return Claim(
+        "acquisition",
+        "claim-acquisition",
+        "The new models choose what to ask better than the baseline.",
+        "sections 1 and 4",
+        on_average(runs.gain),
+        f"Summed over all its questions, the best new model's error is {lower(on_average(runs.gain))}. "
+        + exceptions(runs.gain),
+        summary(runs, "AUIC", 2, by_table(runs.gain)),
+    )
+
+
+def about_te_pvae() -> Claim:
+    runs = contest(areas, ["te-pvae"], ["p-pvae", "t-pvae"])
+    share, table = share_of_tables(runs.gain), summary(runs, "AUIC", 2, by_table(runs.gain))
+    table["splits won"] = [*(runs.gain > 0).groupby("dataset").mean().map("{:.0%}".format), f"{share:.0%}"]
+    return Claim(
+        "acquisition",
+        "claim-te-pvae",
+        "Among the autoencoders, TE-PVAE chooses questions best in most cases.",
+        "section 3",
+        share,
+        f"It beats the better of the other two in {share:.0%} of cases. "
+        f"On average its summed error is {lower(on_average(runs.gain))}.",
+        table,
+        ABOVE_HALF,
+    )
+
+
+def about_rupert() -> Claim:
+    runs = contest(areas, ["rupert"], VAES)
+    return Claim(
+        "acquisition",
+        "claim-rupert",
+        "Rupert, choosing questions by variance, gives the best results overall.",
+        "section 3",
+        on_average(runs.gain),
+        f"Against the best autoencoder, its summed error is {lower(on_average(runs.gain))}. {exceptions(runs.gain)}",
+        summary(runs, "AUIC", 2, by_table(runs.gain)),
     )
 
 
 def about_speed() -> Claim:
-    seconds = read_records("speed").query("benchmark == 'sampling'").set_index("case").seconds
-    ratios = seconds["rupert"] / seconds[VAES]
+    seconds = read_records("sampling").pivot_table("seconds", "repeat", "model")[PAPER_MODELS]
+    faster = {model: Interval.of(seconds.rupert / seconds[model]) for model in VAES}
+    table = pd.DataFrame({"milliseconds": (1000 * seconds.median()).map("{:,.1f}".format)})
+    table["times faster than Rupert"] = pd.Series(faster).map("{:,.0f}".format)
     return Claim(
         "inpainting",
-        "one-pass-against-one-pixel-at-a-time",
+        "claim-speed",
         "Drawing all of a row's gaps in one pass is much faster than drawing them one at a time.",
         "section 1",
-        Interval.of(1 - 1 / ratios),
-        f"The three autoencoders complete an image {ratios.min():,.0f} to {ratios.max():,.0f} times faster than "
-        "Rupert. That rests on one timing of each, at our sizes; we treat the three as repeats.",
+        faster["t-pvae"],
+        f"T-PVAE completes an image {faster['t-pvae']:,.0f} times faster than Rupert, which takes a pass for each "
+        "pixel. We timed our smaller networks, each on ten images.",
+        table.rename_axis(None),
+        (MUCH_FASTER, math.inf),
     )
 
 
 def about_coherence() -> Claim:
     """The claim compares with no rival, so the line is halfway between independent draws and the truth."""
-    rows = read_records("coherence").query("shape == 'gaussian' and model in @VAES")
-    kept = rows.pivot_table("correlation", "seed", ["sizes", "elbo", "model"])
-    means, interval = kept.mean(), Interval.of(kept["authors", "all", "t-pvae"] - CORRELATION / 2)
+    rows = read_records("coherence").query("shape == 'gaussian' and sizes == 'authors' and elbo == 'all'")
+    kept = {model: Interval.of(own) for model, own in rows.groupby("model").correlation}
+    table = {model: f"{kept[model]:z.2f}" for model in VAES} | {"the true rows": f"{CORRELATION:.2f}"}
     return Claim(
         "models",
-        "filling-several-gaps-at-once",
+        "claim-coherence",
         "The transformer autoencoder's one-pass samples are coherent.",
         "section 1",
-        interval,
-        f"We call draws coherent if two hidden cells keep half of their true correlation of {CORRELATION}. "
-        f"T-PVAE's keep {means['authors', 'all', 't-pvae']:z.2f}. The margin over {CORRELATION / 2} is "
-        f"{interval:.2f}, in {interval.n} fits.",
-        (
-            f"TE-PVAE's keep {means['authors', 'all', 'te-pvae']:.2f}. The paper measures nothing here.",
-            f"At our sizes they keep {means['ours', 'all', 't-pvae']:.2f} and {means['ours', 'all', 'te-pvae']:.2f}. "
-            f"With another objective, TE-PVAE's keep {means['ours', 'joint', 'te-pvae']:.2f}.",
-        ),
-        rows.query("sizes == 'authors' and model == 't-pvae'").late_gain.mean() > STILL_IMPROVING,
+        kept["t-pvae"],
+        f"Two cells whose true correlation is {CORRELATION:.2f} have one of {kept['t-pvae']:z.2f} in T-PVAE's draws. "
+        "We would have called them coherent if they had kept half of it.",
+        pd.Series(table).to_frame("correlation"),
+        (CORRELATION / 2, math.inf),
     )
 
 
 def lewis() -> list[Claim]:
-    table_1 = {"chapter": "imputation", "anchor": "table-1-over-five-splits", "source": "section 3"}
-    table_2 = {"chapter": "acquisition", "anchor": "table-2-over-five-splits", "source": "section 3"}
-    return [
-        between_models(
-            errors,
-            TRANSFORMERS,
-            ["p-pvae"],
-            "The best new model's error is",
-            claim="On every table, one of the three new models fills gaps better than the baseline.",
-            **table_1,
-        ),
-        about_the_elbo(),
-        about_mnist(),
-        between_models(
-            areas,
-            TRANSFORMERS,
-            ["p-pvae"],
-            "The best new model's error, summed over all its questions, is",
-            claim="The new models choose what to ask better than the baseline.",
-            **table_2 | {"source": "sections 1 and 4"},
-        ),
-        between_models(
-            areas,
-            ["te-pvae"],
-            ["p-pvae", "t-pvae"],
-            "Against the better of the other two, its summed error is",
-            claim="Among the autoencoders, TE-PVAE chooses questions best in most cases.",
-            **table_2,
-        ),
-        between_models(
-            areas,
-            ["rupert"],
-            VAES,
-            "Against the best autoencoder, its summed error is",
-            claim="Rupert, choosing questions by variance, gives the best results overall.",
-            **table_2,
-        ),
-        about_speed(),
-        about_coherence(),
-    ]
+    abouts = [about_imputation, about_the_elbo, about_mnist, about_acquisition, about_te_pvae, about_rupert]
+    return [about() for about in [*abouts, about_speed, about_coherence]]

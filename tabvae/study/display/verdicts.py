@@ -1,18 +1,28 @@
-"""The one rule by which claims are judged, and how a verdict is shown."""
+"""The rule by which claims are judged.
 
+A claim about the paper's tables holds those tables fixed, and lets the splits vary. Its `gains` are a series with an
+entry for each `dataset` and `seed`: the share by which the claimed model's error is below its rival's.
+"""
+
+import math
 from dataclasses import dataclass
-from html import escape
 
 import pandas as pd
-from IPython.display import HTML, display
 from scipy import stats
 
-MARKS = {"supported": "✓", "contradicted": "✗", "inconclusive": "?"}
+LEVEL = 0.95
+OVERLAP = 1 / 9
+"""Test rows over training rows. Since splits share rows, it joins 1 / n in a mean's variance (Nadeau and Bengio)."""
+
+Band = tuple[float, float]
+"""The values that a claim predicts."""
+ABOVE_ZERO: Band = (0.0, math.inf)
+ABOVE_HALF: Band = (0.5, math.inf)
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A mean with its 95% t interval, from `n` paired differences. Above zero is the side that the claim predicts."""
+    """A mean of `n` measurements, with its t interval."""
 
     mean: float
     lower: float
@@ -20,77 +30,58 @@ class Interval:
     n: int
 
     @staticmethod
-    def of(differences: pd.Series) -> "Interval":
-        """One difference alone has no interval, so its ends are NaN."""
+    def of(differences: pd.Series, overlap: float = 0.0, level: float = LEVEL) -> "Interval":
+        """One measurement alone has no interval, so its ends are NaN."""
         mean, n = float(differences.mean()), int(differences.count())
-        margin = float(stats.t.ppf(0.975, n - 1) * differences.sem())
+        margin = float(stats.t.ppf((1 + level) / 2, n - 1) * differences.std() * (1 / n + overlap) ** 0.5)
         return Interval(mean, mean - margin, mean + margin, n)
+
+    def against(self, band: Band) -> str:
+        """The verdict on a claim that the true mean lies within `band`."""
+        low, high = band
+        if low < self.lower and self.upper < high:
+            return "supported"
+        return "contradicted" if self.upper < low or high < self.lower else "inconclusive"
 
     @property
     def verdict(self) -> str:
-        return "supported" if self.lower > 0 else "contradicted" if self.upper < 0 else "inconclusive"
+        return self.against(ABOVE_ZERO)
 
     def __format__(self, spec: str) -> str:
         ends = f" ({self.lower:{spec}} to {self.upper:{spec}})" if self.n > 1 else ""
         return f"{self.mean:{spec}}{ends}".replace("-", "−")
 
 
+def on_average(gains: pd.Series) -> Interval:
+    """The interval over the splits of each split's mean over the tables."""
+    return Interval.of(gains.groupby("seed").mean(), OVERLAP)
+
+
+def share_of_tables(gains: pd.Series) -> Interval:
+    """The interval over the splits of the share of tables with a gain. "In most cases" puts it `ABOVE_HALF`."""
+    return on_average(gains > 0)
+
+
+def by_table(gains: pd.Series, level: float = LEVEL) -> pd.Series:
+    """Each table's own interval over the splits."""
+    return pd.Series({name: Interval.of(own, OVERLAP, level) for name, own in gains.groupby("dataset")})
+
+
+def jointly(gains: pd.Series) -> pd.Series:
+    """`by_table`, at a level at which all the tables' intervals hold together."""
+    return by_table(gains, 1 - (1 - LEVEL) / len(gains.index.unique("dataset")))
+
+
+def on_every_table(gains: pd.Series) -> str:
+    """The verdict on a claim that there is a gain on all the tables."""
+    tables = jointly(gains)
+    if any(table.verdict == "contradicted" for table in tables):
+        return "contradicted"
+    if on_average(gains).verdict != "supported":
+        return "inconclusive"
+    return "supported" if all(table.mean > 0 for table in tables) else "holds on average"
+
+
 def relative_gains(claimed: pd.Series, rival: pd.Series) -> pd.Series:
     """On each table, the mean share by which the `claimed` errors are below the `rival` ones of the same runs."""
     return (1 - claimed / rival).groupby("dataset").mean()
-
-
-@dataclass(frozen=True)
-class Claim:
-    """A claim in plain words, the `source` that makes it, and the `interval` that decides it.
-
-    `chapter` and `anchor` lead to the numbers. `evidence` says what the interval measures, and `beside` holds further
-    sentences, which decide nothing. With `unconverged`, a contradiction rests on a model that was still improving.
-    """
-
-    chapter: str
-    anchor: str
-    claim: str
-    source: str
-    interval: Interval
-    evidence: str
-    beside: tuple[str, ...] = ()
-    unconverged: bool = False
-
-    @property
-    def verdict(self) -> str:
-        verdict = self.interval.verdict
-        return "inconclusive" if verdict == "contradicted" and self.unconverged else verdict
-
-
-def plot(interval: Interval) -> str:
-    """The interval beside a line at zero, on a scale of its own."""
-    ends = [interval.lower, interval.upper] if interval.n > 1 else [interval.mean] * 2
-    reach = max(map(abs, ends)) or 1.0
-    left, middle, right = (round(60 + 54 * value / reach, 1) for value in (ends[0], interval.mean, ends[1]))
-    return (
-        f'<svg viewBox="0 0 120 34" width="120" height="34" role="img" aria-label="The interval is {interval.verdict}">'
-        '<path class="axis" d="M2 12H118M60 2V22"/><text x="60" y="33" text-anchor="middle">0</text>'
-        '<text x="2" y="33">against</text><text x="118" y="33" text-anchor="end">for</text>'
-        f'<path class="span" d="M{left} 12H{right}"/><circle cx="{middle}" cy="12" r="3.5"/></svg>'
-    )
-
-
-def card(claim: Claim, linked: bool) -> str:
-    title = (
-        f'<a href="{claim.chapter}.html#{claim.anchor}">{escape(claim.claim)}</a>' if linked else escape(claim.claim)
-    )
-    excused = claim.verdict != claim.interval.verdict
-    excuse = " That is against the claim, but it rests on a model that had not converged." if excused else ""
-    beside = "".join(f"<li>{escape(sentence)}</li>" for sentence in claim.beside)
-    return (
-        f'<div class="verdict {claim.verdict}"><div class="mark"><b>{MARKS[claim.verdict]} {claim.verdict.capitalize()}'
-        f"</b>{plot(claim.interval)}</div><div><p><b>{title}</b> <small>({escape(claim.source)})</small></p>"
-        f"<p>{escape(claim.evidence)}{excuse}</p>{f'<ul>{beside}</ul>' if beside else ''}</div></div>"
-    )
-
-
-def show_verdicts(claims: list[Claim], chapter: str | None = None) -> None:
-    """Show one chapter's verdicts; or all of them, each linked to its evidence."""
-    cards = [card(claim, linked=chapter is None) for claim in claims if chapter in (None, claim.chapter)]
-    display(HTML(f'<div class="verdicts">{"".join(cards)}</div>'))

@@ -1,119 +1,172 @@
 """The claims of Zaffran et al.'s poster, judged on the records. Every interval is over repeats of a simulation."""
 
+import math
+
 import pandas as pd
 
 from ..experiments.intervals import ALL, of_poster
-from .verdicts import Claim, Interval
+from .cards import Claim
+from .verdicts import Band, Interval
 
 WANTED = 0.9
+AT_LEVEL: Band = (0.89, 0.92)
+"""No interval can show that a coverage equals 90%. There is more room above, where theory puts up to one point."""
+NEAR_ORACLE: Band = (0.95, 1.05)
+
 COMPLETE, ONLY_X4 = "0000000000", "1110111111"
-"""The poster's two extreme patterns."""
+EXTREMES = {COMPLETE: "nothing missing", ONLY_X4: "only X4 observed"}
+HARD = "110"
+"""Among three features, the hardest pattern with anything observed, by the oracle's length."""
 FEWEST, MOST = 50, 20_000
 """The smallest and the largest training sets."""
 
-SLACK = 0.01
-"""No interval can show that a coverage equals 90%, so a claim of validity is read as "above 89%"."""
+FAILS, MASKS = "“How conditional coverage fails”", "“Appropriate coverage conditionally to the missing patterns”"
 
 
 def miss(coverage: pd.DataFrame) -> pd.Series:
-    """Each repeat's mean distance from the wanted coverage, over the patterns in the columns."""
-    return (coverage - WANTED).abs().mean(axis=1)
+    """Each repeat's mean distance from the wanted coverage, in percentage points, over the patterns in the columns."""
+    return 100 * (coverage - WANTED).abs().mean(axis=1)
 
 
-def in_three_dimensions() -> list[Claim]:
-    coverage = of_poster("patterns").pivot_table("coverage", "repeat", ["method", "pattern"])
-    blind, seeing = coverage["cqr"], coverage["cqr+pattern"]
-    hard = "110"  # the hardest pattern with anything observed, by the oracle's length
-    overall, short = Interval.of(blind[ALL] - WANTED + SLACK), Interval.of(WANTED - blind[hard])
-    before, after = (miss(method.drop(columns=ALL)) for method in (blind, seeing))
-    closer = Interval.of(100 * (before - after))
-    where = {"chapter": "oracle", "anchor": "the-study", "source": "“How conditional coverage fails”"}
-    return [
-        Claim(
-            **where,  # type: ignore[arg-type]
-            claim="After imputation, calibrated 90% intervals are valid on average over all rows.",
-            interval=overall,
-            evidence=f"They cover {Interval.of(blind[ALL]):.1%} of outcomes over {overall.n} repeats. "
-            "We count above 89% as valid, so the bar shows coverage minus 89%.",
-        ),
-        Claim(
-            **where,  # type: ignore[arg-type]
-            claim="They are not valid for each pattern of gaps.",
-            interval=short,
-            evidence=f"When the first two of three features are missing, they cover {Interval.of(blind[hard]):.1%}.",
-        ),
-        Claim(
-            **where,  # type: ignore[arg-type]
-            claim="Telling the model which cells were missing improves that.",
-            interval=closer,
-            evidence=f"A pattern's coverage is on average {closer:.1f} percentage points closer to 90%.",
-            beside=(f"With the first two features missing, it rises to {seeing[hard].mean():.1%}.",),
-        ),
-    ]
+def intervals_of(repeats: pd.DataFrame, spec: str) -> pd.Series:
+    """Each column's interval, as text."""
+    return repeats.apply(lambda column: f"{Interval.of(column):{spec}}")
 
 
-def in_ten_dimensions() -> list[Claim]:
-    rows = of_poster("extremes").query(f"pattern in {[COMPLETE, ONLY_X4]}")
-    large, few = rows.query("calibration == 1000"), rows.query("calibration == 100")
-    coverage, length = (large.pivot_table(v, "repeat", ["method", "train", "pattern"]) for v in ("coverage", "length"))
-    gain = {m: 100 * (miss(coverage[m][FEWEST]) - miss(coverage[m][MOST])) for m in ("qr", "cqr+pattern")}
-    weaker = min(map(Interval.of, gain.values()), key=lambda interval: interval.lower)
-    masked = coverage[["exact", "nested"]]
-    lowest = masked[masked.mean().idxmin()]
-    easy = {m: coverage[m].xs(COMPLETE, level="pattern", axis=1).mean(axis=1) for m in ("exact", "nested")}
-    infinite = few.query(f"pattern == '{COMPLETE}'").pivot_table("infinite", "repeat", "method")
-    ratio = {size: (length["exact"][size] / length["oracle"][size]).mean(axis=1) for size in (FEWEST, MOST)}
-    less, hungrier = Interval.of(100 * (easy["nested"] - easy["exact"])), Interval.of(infinite.exact - infinite.nested)
-    source, extremes = "“Appropriate coverage conditionally to the missing patterns”", "the-extremes-as-training-grows"
-    return [
-        Claim(
-            "masking",
-            extremes,
-            "Hiding the new row's gaps in the calibration rows gives appropriate coverage for each pattern.",
-            source,
-            Interval.of(lowest - WANTED + SLACK),
-            f"The lowest coverage of either variant, on the poster's two patterns at any training size, is "
-            f"{Interval.of(lowest):.1%}. The bar shows that minus 89%.",
-        ),
-        Claim(
-            "masking",
-            extremes,
-            "With more training rows, the methods without masking improve their coverage by pattern.",
-            source,
-            weaker,
-            f"From {FEWEST} to {MOST:,} rows, coverage comes {Interval.of(gain['qr']):.1f} percentage points closer to "
-            f"90% without calibration, and {Interval.of(gain['cqr+pattern']):.1f} with it. "
-            "The bar shows the smaller gain.",
-        ),
-        Claim(
-            "masking",
-            extremes,
-            "Masking on a subset of the calibration rows is not over-cautious on the easiest rows.",
-            source,
-            less,
-            f"It covers {easy['exact'].mean():.1%} of complete rows, which is {less:.1f} percentage points less than "
-            "masking with every calibration row.",
-        ),
-        Claim(
-            "masking",
-            "with-few-calibration-rows",
-            "The subset variant needs more calibration rows.",
-            source,
-            hungrier,
-            f"With 100 of them, it gives a complete row an infinite interval in {hungrier:.0%} of repeats, and "
-            f"the other variant in {infinite.nested.mean():.0%}.",
-        ),
-        Claim(
-            "masking",
-            extremes,
-            "With more training rows, the subset variant's intervals approach the shortest possible.",
-            source,
-            Interval.of(ratio[FEWEST] - ratio[MOST]),
-            f"They fall from {Interval.of(ratio[FEWEST]):.2f} times that length at {FEWEST} rows to "
-            f"{Interval.of(ratio[MOST]):.2f} times at {MOST:,}.",
-        ),
-    ]
+def three_features() -> pd.DataFrame:
+    return of_poster("patterns").pivot_table("coverage", "repeat", ["method", "pattern"])
+
+
+def extremes(values: str, calibration: int = 1000) -> pd.DataFrame:
+    rows = of_poster("extremes").query(f"pattern in {list(EXTREMES)} and calibration == {calibration}")
+    return rows.pivot_table(values, "repeat", ["method", "train", "pattern"])
+
+
+def about_the_average() -> Claim:
+    overall = three_features().xs(ALL, level="pattern", axis=1)[["qr", "cqr", "cqr+pattern"]]
+    return Claim(
+        "oracle",
+        "claim-average",
+        "After imputation, calibrated 90% intervals are valid on average over all rows.",
+        FAILS,
+        Interval.of(overall.cqr),
+        f"They cover {Interval.of(overall.cqr):.1%} of outcomes. That is the promised level.",
+        intervals_of(overall, ".1%").to_frame("coverage of all rows"),
+        AT_LEVEL,
+    )
+
+
+def about_the_patterns() -> Claim:
+    blind = three_features()["cqr"].drop(columns=ALL)
+    return Claim(
+        "oracle",
+        "claim-patterns",
+        "Those intervals fail for some patterns of gaps.",
+        FAILS,
+        Interval.of(blind[HARD]),
+        f"When the first two of three features are missing, they cover {Interval.of(blind[HARD]):.1%}. "
+        f"With nothing missing, they cover {blind['000'].mean():.1%}.",
+        intervals_of(blind, ".1%").to_frame("coverage of CQR"),
+        (-math.inf, AT_LEVEL[0]),
+    )
+
+
+def about_telling() -> Claim:
+    coverage = three_features().drop(columns=ALL, level="pattern")
+    misses = pd.DataFrame({method: miss(coverage[method]) for method in ("cqr", "cqr+pattern")})
+    misses["difference"] = misses["cqr"] - misses["cqr+pattern"]
+    return Claim(
+        "oracle",
+        "claim-telling",
+        "Telling the model which cells were missing improves its coverage of each pattern.",
+        FAILS,
+        Interval.of(misses.difference),
+        f"A pattern's coverage comes {Interval.of(misses.difference):.1f} percentage points closer to the promise. "
+        f"It still misses it by {misses['cqr+pattern'].mean():.1f} on average.",
+        intervals_of(misses, ".1f").to_frame("points away from 90%"),
+    )
+
+
+def about_masking() -> Claim:
+    """Masking's coverage does not depend on the training size, so each repeat is a mean over the sizes."""
+    coverage = extremes("coverage")[["exact", "nested"]].T.groupby(["method", "pattern"]).mean().T
+    worst = Interval.of(coverage["exact"][(coverage["exact"].mean() - sum(AT_LEVEL) / 2).abs().idxmax()])
+    return Claim(
+        "masking",
+        "claim-masking",
+        "Hiding the new row's gaps in the calibration rows gives the right coverage for each pattern.",
+        MASKS,
+        worst,
+        f"The subset variant covers {worst:.1%} on the worse of the poster's two patterns. "
+        f"The variant with all rows is cautious, and covers {coverage['nested'].mean().min():.1%} or more.",
+        intervals_of(coverage, ".1%").unstack("method").rename(EXTREMES),
+        AT_LEVEL,
+    )
+
+
+def about_training() -> Claim:
+    coverage, methods = extremes("coverage"), ["qr", "cqr+pattern"]
+    few, many = (pd.DataFrame({m: miss(coverage[m][rows]) for m in methods}) for rows in (FEWEST, MOST))
+    columns = {f"miss at {FEWEST} rows": few, f"at {MOST:,}": many, "gain": few - many}
+    gains = {method: Interval.of(few[method] - many[method]) for method in methods}
+    return Claim(
+        "masking",
+        "claim-training",
+        "With more training rows, the methods without masking cover each pattern better.",
+        MASKS,
+        min(gains.values(), key=lambda gain: gain.lower),
+        f"Without calibration, coverage comes {gains['qr']:.1f} percentage points closer to the promise. "
+        f"With it, coverage comes {gains['cqr+pattern']:.1f} points closer.",
+        pd.DataFrame({name: intervals_of(repeats, ".1f") for name, repeats in columns.items()}),
+    )
+
+
+def about_caution() -> Claim:
+    easy = extremes("coverage").xs(COMPLETE, level="pattern", axis=1).T.groupby("method").mean().T[["exact", "nested"]]
+    return Claim(
+        "masking",
+        "claim-caution",
+        "The subset variant keeps to the promised level on the easiest rows.",
+        MASKS,
+        Interval.of(easy.exact),
+        f"It covers {Interval.of(easy.exact):.1%} of complete rows. "
+        f"The variant with all rows covers {easy.nested.mean():.1%}, which is more than it needs to.",
+        intervals_of(easy, ".1%").to_frame("coverage of complete rows"),
+        AT_LEVEL,
+    )
+
+
+def about_calibration_rows() -> Claim:
+    infinite = extremes("infinite", 100).xs(COMPLETE, level="pattern", axis=1).droplevel("train", axis=1)
+    shares = infinite[["exact", "nested"]].assign(difference=infinite.exact - infinite.nested)
+    return Claim(
+        "masking",
+        "claim-calibration-rows",
+        "The subset variant needs more calibration rows.",
+        MASKS,
+        Interval.of(shares.difference),
+        f"With a hundred of them, it gives a complete row an infinite interval in {Interval.of(shares.exact):.0%} of "
+        f"repeats. The other variant does so in {shares.nested.mean():.0%}.",
+        intervals_of(shares, ".0%").to_frame("infinite intervals"),
+    )
+
+
+def about_length() -> Claim:
+    length = extremes("length")
+    ratios = (length["exact"] / length["oracle"]).T.groupby("train").mean().T
+    return Claim(
+        "masking",
+        "claim-length",
+        "With more training rows, the subset variant's intervals approach the shortest possible.",
+        MASKS,
+        Interval.of(ratios[MOST]),
+        f"They fall steadily, from {ratios[FEWEST].mean():.3f} times that length with {FEWEST} rows to "
+        f"{Interval.of(ratios[MOST]):.3f} with {MOST:,}. We count them as having arrived within a twentieth of it.",
+        intervals_of(ratios, ".3f").rename("{:,} training rows".format).to_frame("length ÷ the oracle's"),
+        NEAR_ORACLE,
+    )
 
 
 def zaffran() -> list[Claim]:
-    return in_three_dimensions() + in_ten_dimensions()
+    abouts = [about_the_average, about_the_patterns, about_telling, about_masking, about_training, about_caution]
+    return [about() for about in [*abouts, about_calibration_rows, about_length]]

@@ -17,9 +17,6 @@ from ..harness.runs import grid
 from . import imputation, questions
 from .protocol import Task
 
-FRESH_SEEDS = range(5, 10)
-"""The splits that decide the verdicts. None had been scored when the rule for a verdict was fixed."""
-
 LADDERS = {
     "p-pvae": [3000, 9000, 27_000, 81_000, 180_000],
     "te-pvae": [1400, 4200, 12_600, 25_200],

@@ -65,13 +65,6 @@ def columns(case: str, size: int) -> Job:
     return lambda: model.loss(x, x.isfinite(), hide(x.isfinite(), recipe.p_max)).backward(), 3
 
 
-def sampling(case: str, size: int) -> Job:
-    """One completion of one image with a tenth of its pixels shown."""
-    imputer = Imputer.load(mnist.weights_path(case), "cpu")
-    _, x, observed = imputer.encode(hide_cells(mnist.packaged_images()[:1], 0, 0.9))
-    return lambda: imputer.model_.in_chunks(imputer.model_.sample, x, observed), 1 if case == "rupert" else 50
-
-
 def image_training(case: str, size: int) -> Job:
     """20 steps on as many images as the full budget has, for the memory."""
     images = pd.concat([mnist.packaged_images()] * (size // 5000), ignore_index=True)
@@ -118,8 +111,7 @@ def widest(case: str, size: int) -> Job:
 
 
 BENCHMARKS = {
-    f.__name__: f
-    for f in (questions, intervals, gathering, columns, sampling, image_training, rows, transform, many, widest)
+    f.__name__: f for f in (questions, intervals, gathering, columns, image_training, rows, transform, many, widest)
 }
 
 KEYS: list[Key] = [
@@ -128,7 +120,6 @@ KEYS: list[Key] = [
     *grid(benchmark=["intervals"], case=["marginal", "exact", "nested", "nested-star"], size=[2000, 20_000]),
     *grid(benchmark=["gathering"], case=["gathered", "masked"], size=[784]),
     *grid(benchmark=["columns"], case=["rupert"], size=[784, 2352, 7840]),
-    *grid(benchmark=["sampling"], case=["p-pvae", "te-pvae", "t-pvae", "rupert"], size=[1]),
     *grid(benchmark=["image_training"], case=["te-pvae"], size=[55_000]),
     *grid(benchmark=["rows"], case=["row-attention", "missforest"], size=[1000, 10_000]),
     *grid(benchmark=["rows"], case=["row-attention"], size=[100_000]),
@@ -173,4 +164,14 @@ def settings_of(benchmark: str, case: str, size: int) -> Key:
     return own_settings(Imputer(case, image_shape=mnist.SHAPE), 55_000, 784)
 
 
+def one_image(session: Session, repeat: int, model: str) -> Outcome:
+    """The time to complete one image from a tenth of its pixels. Each repeat has another digit."""
+    imputer = Imputer.load(mnist.weights_path(model), "cpu")
+    _, x, observed = imputer.encode(hide_cells(mnist.packaged_images().iloc[[500 * repeat % 5000]], repeat, 0.9))
+    network, calls = imputer.model_, 50 if imputer.model_.has_latent else 1  # one pass is too quick to time alone
+    seconds = np.median([timed(network.in_chunks, network.sample, x, observed)[1] for _ in range(calls)])
+    return Outcome(pd.DataFrame({"seconds": [seconds]}))
+
+
+sampling = Experiment(one_image, lambda key: None, lambda repeat, model: settings_of("sampling", model, 1))
 measure = Experiment(measure_apart, lambda key: None, settings_of)  # a time has no fingerprint

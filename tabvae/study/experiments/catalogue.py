@@ -22,10 +22,11 @@ from . import (
     stopping,
 )
 from .imputation import keys_for
+from .protocol import FRESH_SEEDS
 from .questions import keys_with_strategies
 
 SPLITS: list[int | str] = ["paper", *range(5)]
-FRESH_SPLITS: list[int | str] = ["paper", *authors.FRESH_SEEDS]
+FRESH_SPLITS: list[int | str] = ["paper", *FRESH_SEEDS]
 BASELINES = ["mean", "knn", "iterative-ridge", "missforest"]
 CONTENDERS = ["row-attention", *peers.FAST_PEERS]
 
@@ -44,6 +45,7 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
         imputation.score,
         keys_for(SMALL_TABLES, [*PAPER_MODELS, "row-attention", *BASELINES], SPLITS)
         + keys_for(["mnist"], [*PAPER_MODELS, "mean", "gaussian"], [0])
+        + keys_for(["mnist"], VAES[:2], [1, 2])
         + keys_for(["eedi"], [*PAPER_MODELS, "mean", "rasch"], range(5)),
     ),
     "elbo": (imputation.score, [key | {"elbo": "visible"} for key in keys_for(SMALL_TABLES, VAES, SPLITS)]),
@@ -99,6 +101,7 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "diagnosis": (diagnosis.questionnaires, grid(dataset=diagnosis.TABLES, alpha=[0.1], seed=range(3))),
     "inference": (inference.ours, inference.OUR_KEYS),
     "inference-peers": (inference.peers, inference.PEER_KEYS),
+    "sampling": (benchmarks.sampling, grid(repeat=range(10), model=PAPER_MODELS)),
     "speed": (benchmarks.measure, benchmarks.KEYS),
 }
 

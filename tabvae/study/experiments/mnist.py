@@ -66,10 +66,10 @@ def weights_path(model: str) -> Path:
 
 
 def keep_weights(imputer: Imputer) -> Imputer:
-    """Store the model in the book at half precision, and return it as it will load."""
+    """The model as it loads from half precision. That of seed 0 is stored in the book."""
     (state, tensors), suffix = imputer._state(), "-joint" if imputer.model_.recipe.elbo == "joint" else ""
     with TemporaryDirectory() as scratch:
-        path = Path(scratch, "rehearsed") if rehearsing() else weights_path(state["model"] + suffix)
+        path = Path(scratch, "model") if rehearsing() or imputer.random_state else weights_path(state["model"] + suffix)
         storage.write(path, "Imputer", state, {name: tensor.half() for name, tensor in tensors.items()})
         return Imputer.load(path, imputer.device)
 

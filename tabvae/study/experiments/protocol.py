@@ -8,6 +8,8 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 HIDDEN_SHARE = 0.3
+FRESH_SEEDS = range(5, 10)
+"""The splits that decide the verdicts on the authors' networks. None had been scored when the rule was fixed."""
 
 
 def paper_seed(dataset: str) -> int:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ..harness.records import book_folder, read_records
-from .protocol import paper_seed
+from .protocol import FRESH_SEEDS, paper_seed
 
 
 def published(name: str) -> pd.DataFrame:
@@ -17,4 +17,6 @@ def on_paper_split(record: str) -> pd.DataFrame:
 
 
 def on_five_splits(record: str) -> pd.DataFrame:
-    return read_records(record).query("seed < 5")
+    """Seeds 0 to 4; or for the authors' networks, 5 to 9."""
+    rows = read_records(record)
+    return rows[rows.seed.isin(FRESH_SEEDS if record.startswith("authors-") else range(5))]

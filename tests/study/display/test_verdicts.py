@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -5,39 +6,77 @@ from hypothesis import strategies as st
 from scipy.stats import ttest_1samp
 
 from tabvae.study.display import lewis
-from tabvae.study.display.verdicts import Claim, Interval, card, relative_gains
+from tabvae.study.display.cards import Claim, card
+from tabvae.study.display.verdicts import ABOVE_HALF, Interval, on_average, on_every_table, share_of_tables
+
+WOBBLE = np.array([-2, -1, 0, 1, 2]) / 100
+
+
+def gains(*tables):
+    """Each table's gains on five splits."""
+    return pd.DataFrame(tables).rename_axis(index="dataset", columns="seed").stack()
 
 
 @given(st.lists(st.integers(-50, 50), min_size=3, max_size=9, unique=True))
-def test_the_rule_is_a_two_sided_t_test(differences):
+def test_independent_repeats_get_a_two_sided_t_test(differences):
     interval, test = Interval.of(pd.Series(differences, dtype=float)), ttest_1samp(differences, 0)
     assert (interval.lower, interval.upper) == pytest.approx(tuple(test.confidence_interval()))
     decided = "supported" if test.statistic > 0 else "contradicted"
     assert interval.verdict == (decided if test.pvalue < 0.05 else "inconclusive")
 
 
-def test_one_run_decides_nothing_and_an_unconverged_model_cannot_contradict():
-    def verdict(differences, unconverged):
-        return Claim("", "", "", "", Interval.of(pd.Series(differences)), "", (), unconverged).verdict
-
-    assert verdict([0.5], False) == verdict([-1, -1.1, -0.9], True) == "inconclusive"
-    assert (verdict([-1, -1.1, -0.9], False), verdict([1, 1.1, 0.9], True)) == ("contradicted", "supported")
+def test_splits_that_share_rows_get_nadeau_and_bengios_variance():
+    interval = on_average(gains(0.5 + WOBBLE, -0.3 + WOBBLE))  # how much the tables differ does not count
+    assert interval.mean == pytest.approx(0.1)
+    assert interval.upper - 0.1 == pytest.approx(2.776445 * (0.00025 * (1 / 5 + 1 / 9)) ** 0.5)
 
 
-def test_gains_are_each_tables_mean_relative_difference():
-    index = pd.Index(["a", "a", "b"], name="dataset")
-    assert relative_gains(pd.Series([1, 3, 10], index), pd.Series([2, 4, 5], index)).tolist() == [0.375, -1]
+@pytest.mark.parametrize(
+    ("last", "verdict"),
+    [
+        (0.001 + WOBBLE, "supported"),
+        (-0.03 + WOBBLE, "holds on average"),  # its own 95% interval is below zero, and the joint one is not
+        (-0.05 + WOBBLE, "contradicted"),
+        (100 * WOBBLE + 0.1, "inconclusive"),
+    ],
+)
+def test_a_claim_about_every_table(last, verdict):
+    assert on_every_table(gains(*[0.2 + WOBBLE] * 6, last)) == verdict
 
 
-def test_the_best_model_is_chosen_without_the_test_errors(scratch):
-    runs = [(d, m, s) for d in lewis.SMALL_TABLES for m in lewis.PAPER_MODELS for s in (0, 1, 42)]
+def test_most_cases_counts_wins_and_not_their_sizes():
+    small_wins = gains(*[0.03 + WOBBLE] * 5, WOBBLE, WOBBLE - 5)
+    assert share_of_tables(small_wins).mean == pytest.approx(27 / 35)
+    assert share_of_tables(small_wins).against(ABOVE_HALF) == "supported"
+    assert on_average(small_wins).verdict == "contradicted"
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "verdict"),
+    [(0.895, 0.91, "supported"), (0.88, 0.91, "inconclusive"), (0.9, 0.93, "inconclusive"), (0.93, 1, "contradicted")],
+)
+def test_a_level_needs_an_interval_inside_its_margin(lower, upper, verdict):
+    assert Interval((lower + upper) / 2, lower, upper, 9).against((0.89, 0.92)) == verdict
+
+
+def test_one_run_decides_nothing():
+    assert Interval.of(pd.Series([0.5])).verdict == "inconclusive"
+
+
+def test_the_best_model_is_chosen_by_the_validation_value_of_its_own_measure(scratch):
+    runs = [(d, m, s) for d in lewis.SMALL_TABLES for m in lewis.PAPER_MODELS for s in (0, 5, 6)]
     rows = pd.DataFrame(runs, columns=["dataset", "model", "seed"])
-    rows["rmse"] = rows.model.map({"p-pvae": 0.2, "te-pvae": 0.1, "t-pvae": 0.3, "rupert": 0.1})
-    rows["validation"] = rows.model.ne("t-pvae") + 0.1
-    rows.to_csv(scratch / "results" / "authors-imputation.csv", index=False)
-    gains = lewis.gains(lewis.errors, "authors", lewis.TRANSFORMERS, ["p-pvae"])
-    assert set(gains.claimed) == {"t-pvae"} and gains["five splits"].tolist() == pytest.approx([-0.5] * 7)
+    test = rows.model.map({"p-pvae": 0.2, "te-pvae": 0.1, "t-pvae": 0.3, "rupert": 0.15})
+    strategy = np.where(rows.model == "rupert", "variance", "eddi-means")
+    for name, columns in {
+        "imputation": {"rmse": test, "validation": rows.model.ne("t-pvae") + 0.1},
+        "acquisition": {"auic": test, "validation": rows.model.ne("rupert") + 0.1, "strategy": strategy},
+    }.items():
+        rows.assign(**columns).to_csv(scratch / "results" / f"authors-{name}.csv", index=False)
+    for measure, model, gain in [(lewis.errors, "t-pvae", -0.5), (lewis.areas, "rupert", 0.25)]:
+        found = lewis.contest(measure, lewis.TRANSFORMERS, ["p-pvae"])
+        assert set(found.claimed) == {model} and found.gain.tolist() == pytest.approx([gain] * 14)
 
 
 def test_a_claims_text_stays_text():
-    assert "<i>" not in card(Claim("a", "b", "<i>", "<i>", Interval(1, 0, 2, 3), "<i>", ("<i>",)), linked=True)
+    assert "<i>" not in card(Claim("a", "b", "<i>", "<i>", Interval(1, 0, 2, 3), "<i>", pd.DataFrame()), linked=True)
