@@ -14,7 +14,7 @@ test: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/python -m tabvae.study.reproduce --check
+	$(BIN)/python -m tabvae_study.reproduce --check
 	OMP_NUM_THREADS=1 $(BIN)/pytest --nbval --numprocesses 2 --dist loadscope
 
 mutations: .venv/installed
@@ -22,7 +22,7 @@ mutations: .venv/installed
 
 reproduce: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[full]"
-	$(BIN)/python -m tabvae.study.reproduce $(CHAPTER) $(PARAMETERS)
+	$(BIN)/python -m tabvae_study.reproduce $(CHAPTER) $(PARAMETERS)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

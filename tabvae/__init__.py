@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from . import aliases  # noqa: F401
 
+__version__ = "0.2.0"
+
 __all__ = [
     "Imputer",
     "MaskedCQR",

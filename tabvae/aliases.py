@@ -8,13 +8,19 @@ from types import ModuleType
 from typing import Any
 
 STUDY = {
-    "harness": "cache parameters records runs",
-    "experiments": "adapters baselines benchmarks eedi imputation intervals mnist peers protocol published questions "
+    "harness": "cache experiment identity names parameters records references runs staleness",
+    "experiments": "adapters baselines benchmarks catalogue coherence comparison diagnosis eedi headline imputation "
+    "inference inference_designs inference_peers intervals kernel mnist own_table peers protocol published questions "
     "report stopping",
-    "display": "claims drawings figures",
+    "display": "claims drawings figures fills lewis verdicts zaffran",
 }
+FOLDERS = {f"tabvae.study.{folder}" for folder in STUDY}
+
 MOVED = {
+    "tabvae.acquisition.rewards": "tabvae.acquisition.answers tabvae.acquisition.eddi tabvae.acquisition.variance",
     "tabvae.asking": "tabvae.acquisition.asking",
+    "tabvae.conformal.ruling_out": "tabvae.questionnaire.ruling_out",
+    "tabvae.conformal.stopping": "tabvae.questionnaire.stopping",
     "tabvae.models.attention": "tabvae.models.lewis.attention",
     "tabvae.models.paper": "tabvae.models.lewis.base",
     "tabvae.models.pixels": "tabvae.models.lewis.tuning.pixels",
@@ -24,7 +30,15 @@ MOVED = {
     "tabvae.models.tokens": "tabvae.models.lewis.tokens tabvae.models.readout",
     "tabvae.models.vaes": "tabvae.models.lewis.networks",
     "tabvae.recipe": "tabvae.models.settings tabvae.retired",
-    **{f"tabvae.study.{name}": f"tabvae.study.{group}.{name}" for group in STUDY for name in STUDY[group].split()},
+    **{
+        old: f"tabvae_study.{folder}.{name}"
+        for folder, names in STUDY.items()
+        for name in names.split()
+        for old in (f"tabvae.study.{name}", f"tabvae.study.{folder}.{name}")
+    },
+    "tabvae.study.display.lewis": "tabvae_study.display.lewis tabvae_study.retired",
+    "tabvae.study.display.verdicts": "tabvae_study.display.verdicts tabvae_study.display.cards",
+    "tabvae.study.experiments.side_by_side": "tabvae_study.experiments.benchmarks",
 }
 """Each old path, and the module or modules that now hold its names."""
 
@@ -33,10 +47,11 @@ class Alias(MetaPathFinder, Loader):
     """Answers an import of an old path with the very module at the new one, or with the names of all its heirs."""
 
     def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
-        return ModuleSpec(fullname, self) if fullname in MOVED else None
+        is_folder = fullname in FOLDERS
+        return ModuleSpec(fullname, self, is_package=is_folder) if is_folder or fullname in MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
-        heirs = [import_module(path) for path in MOVED[module.__name__].split()]
+        heirs = [import_module(path) for path in MOVED.get(module.__name__, "").split()]
         if len(heirs) == 1:
             sys.modules[module.__name__] = heirs[0]
         for heir in heirs:

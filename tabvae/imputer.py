@@ -3,7 +3,8 @@
 import copy
 import math
 import warnings
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -18,12 +19,12 @@ from torch import Tensor
 from . import migrations, storage
 from .acquisition import Plan
 from .checks import RandomState, Table, check_alpha, draw_seed
-from .models import MODELS, Layout, Model, Recipe, model_class, start_from_positions
+from .models import MODELS, Batch, Layout, Model, Recipe, model_class, start_from_positions
 from .models.cells import EVERY
 from .progress import progress
 from .schema import Schema, notices
 from .schema.columns import Labels
-from .schema.table import as_plain_numbers, chosen_cells
+from .schema.frames import as_frame, chosen_cells, like
 from .training import seeded
 
 Where: TypeAlias = Sequence[Hashable] | pd.DataFrame | np.ndarray | None
@@ -82,38 +83,23 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Table, y: None = None) -> Self:
         """Learn from the rows of `X`, which may have gaps of their own; `y` is ignored."""
-        frame = copy.copy(self)._frame(X, reset=True)  # a fit that fails must leave an earlier one whole
+        kind, device = model_class(self.model), self._device()
+        frame = copy.copy(self)._first_frame(X)  # a fit that fails must leave an earlier one whole
         recipe = self.recipe_for(*frame.shape)
-        if self.image_shape is None:
-            named = () if self.categorical is None else self.categorical
-            schema = Schema.infer(frame, [named] if isinstance(named, str) else list(named), self.subject)
-        else:
-            schema = Schema.of_pixels(frame, self.image_shape)
-        schema = schema.by_range() if recipe.scaling == "range" else schema
-        schema = schema.with_values(frame) if recipe.possible_values else schema
-        x, present = schema.encode(frame)
-        if self.image_shape is None:
-            notices.warn_of_codes(frame, schema)
-            notices.warn_of_unasked(schema, x.numpy(), present.numpy())
-        x, present = x.to(self._device()), present.to(self._device())
+        schema = self._schema_for(frame, recipe)
         with seeded(draw_seed(self.random_state)):
-            model = self._build(model_class(self.model), schema, recipe)
+            model = self._build(kind, schema, recipe)
             if self.image_shape is not None:
                 start_from_positions(model, self.image_shape)
-            person = [tensor.to(x.device) for tensor in people(model, schema, frame)]
-            curve = model.to(x.device).fit(x, present, self.verbose, *person)
-        self._frame(X, reset=True)
-        self.schema_, self.model_, self.curve_, self.n_rows_ = schema, model.eval(), curve, len(frame)
-        self.history_ = history_of(curve)
-        declared = vars(type(model)).get("Settings", type(recipe))  # a subclass may read more than its parent declares
-        if unused := [name for name in self.settings or {} if name not in declared.names()]:
-            warnings.warn(
-                f"{type(model).__name__} does not use the settings {unused}, so they had no effect.", stacklevel=2
-            )
-        if schema.subject and not person:
-            warnings.warn(
-                f"{type(model).__name__} makes no use of subject=, and only leaves that column alone.", stacklevel=2
-            )
+            rows = batch_of(frame, schema, model)
+            if self.image_shape is None:
+                notices.warn_of_codes(frame, schema)
+                notices.warn_of_unasked(schema, rows.cells.numpy(), rows.observed.numpy())
+            curve = rows.to(device).given_to(model.to(device).fit, self.verbose)
+        self._first_frame(X)
+        self.schema_, self.model_, self.n_rows_ = schema, model.eval(), len(frame)
+        self.curve_, self.history_ = curve, history_of(curve)
+        self._warn_of_unused()
         return self
 
     def recipe_for(self, rows: int, columns: int) -> Recipe:
@@ -126,11 +112,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
         `where` limits that to the gaps in a list of columns, or to those that are true in a boolean frame like `X`.
         """
-        frame, x, observed = self.encode(X)
-        chosen = chosen_cells(frame, where)
-        rows = ~observed.all(1)
-        if rows.any():
-            x[rows] = self.model_.in_chunks(self.model_.point, *(t[rows] for t in (x, observed, *self._people(frame))))
+        frame, rows = self.read(X)
+        chosen, x, holed = chosen_cells(frame, where), rows.cells.clone(), ~rows.observed.all(1)
+        if holed.any():
+            x[holed] = rows[holed].points(self.model_)
         filled = self._fill(frame, x, chosen)
         if getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"]) != "default":
             return filled[list(self.schema_.names)]  # set_output relabels by position, with the names from fit
@@ -146,16 +131,16 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         if n < 1:
             raise ValueError(f"n must be at least 1, not {n}.")
-        frame, x, observed = self.encode(X)
-        chosen, rows = chosen_cells(frame, where), (x, observed, *self._people(frame))
-        model, tables = self.model_, []
-        together = math.ceil(model.draw_rows / len(x))  # draws of a short table share a batch
+        (frame, rows), model, tables = self.read(X), self.model_, []
+        chosen = chosen_cells(frame, where)
+        draw = partial(model.in_chunks, model.sample, size=model.draw_rows)
+        together = math.ceil(model.draw_rows / len(rows))  # draws of a short table share a batch
         with seeded(draw_seed(self.random_state if random_state is None else random_state)):
             for start in progress(range(0, n, together), "Drawing"):
                 copies = min(together, n - start)
-                draws = model.in_chunks(model.sample, *(torch.cat([t] * copies) for t in rows), size=model.draw_rows)
+                draws = rows.repeated(copies).given_to(draw)
                 filled = self._fill(pd.concat([frame] * copies), draws, np.tile(chosen, (copies, 1)))
-                tables += [like(X, filled.iloc[k : k + len(x)].copy()) for k in range(0, len(filled), len(x))]
+                tables += [like(X, filled.iloc[k : k + len(rows)].copy()) for k in range(0, len(filled), len(rows))]
         return tables
 
     def predict_interval(self, X: Table, alpha: float = 0.1) -> tuple[Table, Table]:
@@ -164,10 +149,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Both ends of an observed cell are its value.
         """
         check_alpha(alpha)
-        frame, x, observed = self.encode(X)
-        ends = self.model_.interval(x, observed, alpha, EVERY, *self._people(frame))
+        frame, rows = self.read(X)
+        ends = rows.given_to(self.model_.interval, alpha, EVERY)
         lower, upper = (self.schema_.bounds(frame, z) for z in ends.unbind(-1))
-        notices.warn_of_far_values(frame[~observed.all(1).numpy()], self.schema_)
+        notices.warn_of_far_values(frame[~rows.observed.all(1).numpy()], self.schema_)
         if self.n_rows_ < FEWEST_FOR_INTERVALS:
             warnings.warn(
                 f"The imputer saw only {self.n_rows_} rows, so its intervals may be too narrow.", stacklevel=2
@@ -183,17 +168,16 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
         With no `column`, as scikit-learn calls it, those of all the columns of labels stand side by side.
         """
-        check_is_fitted(self, "model_")
+        frame = self.frame_of(X, column)
         if column is None:
-            frame = self._frame(X, reset=False)
             each = {labels.name: self.predict_proba(frame, labels.name) for labels in self.schema_.labels}
             return like(X, pd.concat(each, axis=1) if each else frame[[]])
         [position] = self.schema_.positions([column])
         if not isinstance(labels := self.schema_.modelled[position], Labels):
             raise ValueError(f"Column {column!r} holds numbers. If they are labels, fit with categorical=[{column!r}].")
-        frame = self._frame(X, reset=False).copy(deep=False)
+        frame = frame.copy(deep=False)
         frame[column] = np.nan
-        probabilities = self.model_.expectation(*self.schema_.encode(frame), position, *self._people(frame)).double()
+        probabilities = self.read(frame)[1].given_to(self.model_.expectation, position).double()
         return pd.DataFrame((probabilities / probabilities.sum(1, True)).numpy(), frame.index, list(labels.labels))
 
     def rank_questions(
@@ -208,34 +192,52 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Rewards are NaN for observed cells and for the target, whose own value is never looked at. `options` are the
         `strategy`, `groups`, `unaskable` and `draws` of :func:`~tabvae.acquire`; a group's columns share one reward.
         """
-        frame, x, observed = self.encode(X)
+        frame, rows = self.read(X)
         plan = Plan.of(self.schema_, target, costs, **options)
         with seeded(draw_seed(self.random_state if plan.strategy == "random" else 0)):
-            rewards = plan.answered_by(self, frame).rank(self.model_, x, observed)
+            rewards = plan.answered_by(self, frame, rows).rank(self.model_, rows.cells, rows.observed)
         names = [column.name for column in self.schema_.modelled]
         return pd.DataFrame(rewards.double().numpy(), frame.index, names).reindex(columns=frame.columns)
 
-    def encode(self, X: Table) -> tuple[pd.DataFrame, Tensor, Tensor]:
-        """`X` as a frame, its rows as `model_` reads them, and which cells are observed."""
+    def frame_of(self, X: Table, target: Hashable = None) -> pd.DataFrame:
+        """`X` as a frame with the columns of the fit. It may lack the column `target`, which is then added empty."""
         check_is_fitted(self, "model_")
-        frame = self._frame(X, reset=False)
-        return frame, *self.schema_.encode(frame)
+        check = partial(validate_data, self, reset=False, ensure_all_finite=False) if target is None else None
+        titles = getattr(self, "feature_names_in_", ())
+        return as_frame(X, self.schema_.names, target=target, titles=titles, check=check)
+
+    def read(self, X: Table) -> tuple[pd.DataFrame, Batch]:
+        """`X` as a frame, and its rows as `model_` reads them."""
+        frame = self.frame_of(X)
+        return frame, batch_of(frame, self.schema_, self.model_)
+
+    def encode(self, X: Table) -> tuple[pd.DataFrame, Tensor, Tensor]:
+        """`X` as a frame, its encoded cells, and which of them are observed."""
+        frame, rows = self.read(X)
+        return frame, rows.cells, rows.observed
 
     def save(self, path: storage.PathLike) -> None:
         """Write one safetensors file. A row-attention model contains training rows: share it as you would the table."""
-        storage.write(path, "Imputer", *self._state())
+        storage.write(path, "Imputer", *self.state())
 
     @classmethod
     def load(cls, path: storage.PathLike, device: str = "auto", model: type[Model] | None = None) -> Self:
         """Read a file that `save` wrote. It holds no code, so a model of your own needs its class, as `model`."""
         with storage.read(path, "Imputer") as (state, tensors):
-            return cls._from_state(state, tensors, device, model)
+            imputer = cls.from_state(state, tensors, model)
+        return imputer.move_to(device)
 
-    def _state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    def move_to(self, device: str) -> Self:
+        """Put the fitted model on another device."""
+        self.model_.to(copy.copy(self).set_params(device=device)._device())
+        return self.set_params(device=device)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """What a file holds: the fitted imputer's description, and its weights."""
         check_is_fitted(self, "model_")
         names = {model: name for name, model in MODELS.items()}
         kind = names.get(type(self.model_), f"class {type(self.model_).__name__}")
-        parameters = self.get_params(deep=False) | {"model": kind}
+        parameters = self.get_params(deep=False) | {"model": kind, "device": str(self.device)}
         if isinstance(self.random_state, np.random.RandomState):
             parameters["random_state"] = None
         state = {"parameters": parameters, "model": kind, "recipe": self.model_.recipe, "schema": self.schema_}
@@ -243,25 +245,58 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return state, self.model_.state_dict()
 
     @classmethod
-    def _from_state(
-        cls, state: dict[str, Any], tensors: dict[str, Tensor], device: str, own: type[Model] | None
-    ) -> Self:
-        kind, schema = state["model"], state["schema"]
-        if kind not in MODELS and own is None:
-            raise storage.NeedsCode(f"The file's model is the {kind}, which it cannot hold; pass it as model=.")
-        self = cls(**state["parameters"] | {"device": device, "model": kind if kind in MODELS else own})
-        self.schema_, self.curve_ = Schema.from_state(schema), state["curve"]
-        self.history_ = pd.DataFrame(state["history"]) if "history" in state else history_of(self.curve_)
-        self.n_rows_ = state.get("rows", math.inf)  # format 1 does not say
-        self._frame(pd.DataFrame(columns=list(schema["names"])), reset=True)
-        model = model_class(self.model)
+    def from_state(cls, state: dict[str, Any], tensors: dict[str, Tensor], own: type[Model] | None = None) -> Self:
+        """The imputer that `state` described, on the CPU."""
+        name = state["model"]
+        if name not in MODELS and own is None:
+            raise storage.NeedsCode(f"The file's model is the {name}, which it cannot hold; pass it as model=.")
+        self = cls(**state["parameters"] | {"device": "cpu", "model": name if name in MODELS else own})
+        kind = model_class(self.model)
+        state, tensors = migrations.upgraded(state, tensors, kind)
+        lacking = f"The file's model is the {name}, whose settings or layers {kind.__name__} lacks."
+        if name not in MODELS and not set(state["recipe"]) <= set(kind.recipe_class().names()):
+            raise storage.NeedsCode(lacking)
+        self.schema_, self.n_rows_ = Schema.from_state(state["schema"]), state["rows"]
+        self.curve_, self.history_ = state["curve"], history_of(state["curve"], state["history"])
+        self._note_columns(self.schema_.names)
         with seeded(0):
-            self.model_ = self._build(model, self.schema_, model.recipe_class()(**migrations.recipe(state, model)))
-        if kind not in MODELS and self.model_.state_dict().keys() != tensors.keys():
-            raise storage.NeedsCode(f"The file's model is the {kind}, whose layers {type(self.model_).__name__} lacks.")
+            self.model_ = self._build(kind, self.schema_, kind.recipe_class()(**state["recipe"])).eval()
+        if name not in MODELS and self.model_.state_dict().keys() != tensors.keys():
+            raise storage.NeedsCode(lacking)
         self.model_.load_state_dict(tensors)
-        self.model_.to(self._device()).eval()
         return self
+
+    def _first_frame(self, X: Table) -> pd.DataFrame:
+        """`X` as the frame to fit, whose columns are noted. Only a pandas table keeps its names and its labels."""
+        frame = as_frame(X, check=partial(validate_data, self, ensure_all_finite=False))
+        self._note_columns(frame.columns)
+        if not hasattr(X, "to_pandas"):
+            return frame
+        if len(others := frame.select_dtypes(exclude=["floating", "integer", "bool"]).columns):
+            raise ValueError(f"Column {others[0]!r} does not hold numbers. Pass this table as X.to_pandas().")
+        return pd.DataFrame(frame.to_numpy(float))
+
+    def _note_columns(self, names: Collection[Hashable]) -> None:
+        self.n_features_in_ = len(names)
+        self.__dict__.pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(list(names), object)
+
+    def _schema_for(self, frame: pd.DataFrame, recipe: Recipe) -> Schema:
+        if self.image_shape is None:
+            schema = Schema.infer(frame, self.categorical, self.subject)
+        else:
+            schema = Schema.of_pixels(frame, self.image_shape)
+        schema = schema.by_range() if recipe.scaling == "range" else schema
+        return schema.with_values(frame) if recipe.possible_values else schema
+
+    def _warn_of_unused(self) -> None:
+        kind = type(self.model_)
+        declared = vars(kind).get("Settings", kind.recipe_class())  # a subclass may read more than its parent does
+        if unused := [name for name in self.settings or {} if name not in declared.names()]:
+            warnings.warn(f"{kind.__name__} does not use the settings {unused}, so they had no effect.", stacklevel=3)
+        if self.schema_.subject and not kind.reads_subjects:
+            warnings.warn(f"{kind.__name__} makes no use of subject=, and only leaves that column alone.", stacklevel=3)
 
     def _build(self, model: type[Model], schema: Schema, recipe: Recipe) -> Model:
         shades = None if self.image_shape is None else schema.numbers[0].encoded_range
@@ -269,30 +304,19 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         visits = schema.subject.visits if schema.subject else ()
         return model(Layout(len(schema.numbers), schema.levels, shades, values, visits), recipe)
 
-    def _people(self, frame: pd.DataFrame) -> list[Tensor]:
-        return people(self.model_, self.schema_, frame)
-
-    def _frame(self, X: Table, reset: bool) -> pd.DataFrame:
-        """`X` as a DataFrame. An array's columns are matched by position."""
-        if not isinstance(X, pd.DataFrame):
-            array = validate_data(self, as_plain_numbers(X), reset=reset, ensure_all_finite=False)
-            return pd.DataFrame(array, columns=None if reset else list(self.schema_.names))
-        if reset:
-            self.n_features_in_ = X.shape[1]
-            self.__dict__.pop("feature_names_in_", None)
-            if all(isinstance(name, str) for name in X.columns):
-                self.feature_names_in_ = X.columns.to_numpy(object)
-        return X
-
     def _fill(self, frame: pd.DataFrame, x: Tensor, chosen: np.ndarray) -> pd.DataFrame:
         if not x.isfinite().all():
             raise FloatingPointError("The model predicted a value that is not finite; fit it again.")
         return self.schema_.fill(frame, x, chosen)
 
-    def _device(self) -> str:
+    def _device(self) -> torch.device:
         if str(self.device).startswith("mps") and model_class(self.model).needs_float64:
             raise ValueError(f"The device 'mps' has no float64, which the model {self.model!r} needs; use 'cpu'.")
-        return "cpu" if self.device == "auto" else self.device
+        try:
+            return torch.empty(0, device="cpu" if self.device == "auto" else self.device).device
+        except (AssertionError, ImportError, RuntimeError) as error:  # torch raises each, for one device or another
+            cause = str(error).partition("\n")[0]
+            raise ValueError(f"The device {str(self.device)!r} cannot be used here: {cause}") from error
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -304,17 +328,13 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def people(model: Model, schema: Schema, frame: pd.DataFrame) -> list[Tensor]:
-    """The further argument that a model which reads subjects takes, if a subject was named."""
-    return [schema.subject.encode(frame)] if schema.subject and model.reads_subjects else []
+def batch_of(frame: pd.DataFrame, schema: Schema, model: Model) -> Batch:
+    subject = schema.subject.encode(frame) if schema.subject and model.reads_subjects else None
+    return Batch(*schema.encode(frame), subject)
 
 
-def history_of(curve: list[tuple[int, float]]) -> pd.DataFrame:
-    """A `fit` of your own may return plain (step, validation) pairs, which leave the loss unknown."""
-    checks = getattr(curve, "history", None) or [{"step": step, "validation": error} for step, error in curve or ()]
-    history = pd.DataFrame(checks)
+def history_of(curve: list[tuple[int, float]], saved: dict[str, list] | None = None) -> pd.DataFrame:
+    """An older file, or a `fit` of your own, may have only (step, validation) pairs, which leave the loss unknown."""
+    pairs = [{"step": step, "validation": error} for step, error in curve or ()]
+    history = pd.DataFrame(saved or getattr(curve, "history", pairs))
     return history.reindex(columns=pd.Index(["step", "loss", "validation"]).union(history.columns, sort=False))
-
-
-def like(given: Table, frame: pd.DataFrame) -> Table:
-    return frame if isinstance(given, pd.DataFrame) else frame.to_numpy(copy=True)

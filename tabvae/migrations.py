@@ -1,6 +1,10 @@
 """What an older model file leaves unsaid."""
 
+import math
 from typing import Any
+
+import torch
+from torch import Tensor
 
 from .models import Model
 
@@ -12,14 +16,26 @@ AUTHORS_OF_FORMAT_2 = {
     "shared_validation": True,
 }
 """The layers that `sizes="authors"` implied. They are not quite the authors', and a file that has them keeps them."""
+KIN_OF_FORMAT_2 = 16
+"""How many of a subject's rows such a model learned to consult. It took their columns as unrelated."""
 
 
-def recipe(state: dict[str, Any], model: type[Model]) -> dict[str, Any]:
-    """The file's settings. Before format 3, which has a history, `sizes` and `elbo` implied some others."""
-    settings = state["recipe"]
+def upgraded(
+    state: dict[str, Any], tensors: dict[str, Tensor], model: type[Model]
+) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """A file's state and tensors as format 3 would hold them. That is the first format with a history."""
     if "history" in state:
-        return settings
+        return state, tensors
+    state = {"rows": math.inf, "history": None} | state | {"recipe": state["recipe"] | implied(state["recipe"], model)}
+    if "kin.values" in tensors:
+        visit = torch.cat([torch.arange(rows) for rows in state["schema"]["subject"]["visits"]])
+        consulted = tensors["kin.values"].where(visit[:, None] < KIN_OF_FORMAT_2, math.nan)
+        tensors = tensors | {"kin.values": consulted, "kin.within": torch.eye(len(state["schema"]["numbers"]))}
+    return state, tensors
+
+
+def implied(settings: dict[str, Any], model: type[Model]) -> dict[str, Any]:
+    """The settings that `sizes` and `elbo` stood for."""
     if settings.get("sizes") == "authors":
-        variance = "predicted" if getattr(model, "reads_tokens", False) else "fixed"
-        return settings | AUTHORS_OF_FORMAT_2 | {"variance": variance}
-    return settings | {"variance": "fixed" if settings.get("elbo") == "joint" else "fitted"}
+        return AUTHORS_OF_FORMAT_2 | {"variance": "predicted" if getattr(model, "reads_tokens", False) else "fixed"}
+    return {"variance": "fixed" if settings.get("elbo") == "joint" else "fitted"}

@@ -4,7 +4,7 @@ import copy
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from statistics import fmean
 
@@ -37,12 +37,24 @@ class Curve(list):
 
 
 @contextmanager
+def in_float32() -> Iterator[None]:
+    """The models work in float32, whatever a program has made torch's default."""
+    with GENERATOR_LOCK if torch.get_default_dtype() != torch.float32 else nullcontext():
+        before = torch.get_default_dtype()
+        torch.set_default_dtype(torch.float32)
+        try:
+            yield
+        finally:
+            torch.set_default_dtype(before)
+
+
+@contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Draw torch's random numbers from `seed`, and put the global state back afterwards.
 
     All threads share that state, so they take turns.
     """
-    with GENERATOR_LOCK, torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    with GENERATOR_LOCK, in_float32(), torch.random.fork_rng(devices=range(torch.cuda.device_count())):
         torch.manual_seed(seed)
         yield
 

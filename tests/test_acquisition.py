@@ -8,7 +8,7 @@ from torch.distributions import kl_divergence
 
 from tabvae import Imputer, acquire
 from tabvae.acquisition import Plan
-from tabvae.acquisition.rewards import simulate
+from tabvae.acquisition.eddi import simulate
 from tabvae.models import Cells, Layout, Model, Recipe
 from tabvae.schema import Schema
 
@@ -109,6 +109,12 @@ def test_an_exact_gaussian_gets_the_closed_form_rewards(seed):
 
     exact = [explained([0, 3, 4]) - explained([0]), -np.inf, *(explained([0, j]) - explained([0]) for j in (1, 2))]
     np.testing.assert_allclose(rewards, exact, atol=1e-4)
+
+
+@pytest.mark.parametrize("option", ["known", "unaskable"])
+def test_one_name_serves_for_a_list_of_it(rupert, table, option):
+    one, listed = (acquire(rupert, table[:3], "y", **{option: names}).order for names in ("kind", ["kind"]))
+    assert one.equals(listed) and not (one == "kind").any(axis=None)
 
 
 def test_rupert_follows_a_switch_and_beats_the_static_order():

@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tabvae import Imputer, Questionnaire, storage
+from tabvae import Imputer, Questionnaire, acquire, storage
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -139,6 +139,30 @@ def test_the_history_has_a_row_for_each_check(model, people):
     assert list(history) == ["step", "loss", "validation"] + ["kl"] * imputer.model_.has_latent
     assert list(zip(history.step, history.validation, strict=True)) == imputer.curve_ and len(history) >= 10
     assert np.isfinite(history).all(axis=None) and history.step.is_monotonic_increasing
+
+
+def test_torchs_default_dtype_changes_no_result(model, people):
+    def results():
+        imputer = Imputer(model, max_steps=3, random_state=0).fit(people)
+        asked = acquire(imputer, people[:5], "weight").predictions[-1]
+        tables = imputer.transform(people), *imputer.sample(people, 1), *imputer.predict_interval(people)
+        return pd.concat([*tables, imputer.predict_proba(people, "town"), asked])
+
+    expected = results()
+    torch.set_default_dtype(torch.float64)
+    try:
+        pd.testing.assert_frame_equal(results(), expected)
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_a_device_is_saved_by_name_and_a_bad_one_is_not_blamed_on_the_file(people, tmp_path):
+    Imputer("p-pvae", max_steps=2, device=torch.device("cpu")).fit(people).save(tmp_path / "model")
+    assert Imputer.load(tmp_path / "model").transform(people).notna().all(axis=None)
+    for device in ("gpu", "cuda:99"):
+        with pytest.raises(ValueError, match=f"^The device '{device}' cannot be used"):
+            Imputer.load(tmp_path / "model", device)
 
 
 def test_auto_means_the_cpu_even_beside_a_gpu(people, monkeypatch):

@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import torch
 from torch import nn
 
 from tabvae import Imputer, MaskedCQR, Questionnaire, acquire
-from tabvae.models import Cells, Model, PointNetPVAE, Readout
+from tabvae.models import Cells, Model, PointNetPVAE, Readout, Recipe
 
 
 class Plain(Model):
@@ -79,6 +80,70 @@ def test_no_encoder_is_shown_a_hidden_value(method, elbo, table):
     for strategy in ("eddi", "eddi-means", "variance"):
         acquire(spied, table[:3], "y", strategy=strategy)
     assert len(leaks) > 20 and not any(leaks)
+
+
+class Deep(PointNetPVAE):
+    class Settings(Recipe):
+        depth: int = 1
+
+    def __init__(self, layout, recipe):
+        super().__init__(layout, replace(recipe))
+        self.extra = nn.Sequential(*(nn.Linear(recipe.width, recipe.width) for _ in range(recipe.depth)))
+
+    def set_encoding(self, x, observed):
+        return self.extra(super().set_encoding(x, observed))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_setting_of_ones_own_is_checked_used_and_saved(table, tmp_path):
+    Imputer(Deep, max_steps=2, settings={"depth": 3, "sizes": "authors"}).fit(table).save(tmp_path / "model")
+    loaded = Imputer.load(tmp_path / "model", model=Deep).model_
+    assert [layer.in_features for layer in loaded.extra] == [20] * 3
+    with pytest.raises(ValueError, match="class Deep.*PointNetPVAE lacks"):
+        Imputer.load(tmp_path / "model", model=PointNetPVAE)
+    with pytest.raises(ValueError, match="depth must be a whole number"):
+        Imputer(Deep, settings={"depth": 1.5}).fit(table)
+
+
+class Released(Plain):
+    """Overrides each method with the arguments that it was released with."""
+
+    reads_subjects = True
+
+    def forward(self, x, observed, *person):
+        return super().forward(x, observed)
+
+    def fit(self, x, present, verbose=False, person=None):
+        return [(step, score) for step, score in super().fit(x, present, verbose)]
+
+    def loss(self, x, present, observed, progress=1.0):
+        return super().loss(x, present, observed, progress)
+
+    def of_columns(self, x, observed, columns, *person):
+        return super().of_columns(x, observed, columns, *person)
+
+    def point(self, x, observed, *person, columns=slice(0, None)):  # noqa: B008
+        assert not x[~observed].any()
+        return super().point(x, observed, *person, columns=columns)
+
+    def variance(self, x, observed):
+        assert not x[~observed].any()
+        return super().variance(x, observed)
+
+    def variance_of(self, x, observed, targets):
+        return super().variance_of(x, observed, targets)
+
+    def sample(self, x, observed, *person):
+        return super().sample(x, observed)
+
+
+@pytest.mark.parametrize("subject", [None, "who"])
+def test_a_subclass_written_for_a_release_still_works(subject, table):
+    rows = table[:100].assign(who=np.arange(100) // 4)
+    imputer = Imputer(Released, max_steps=10, subject=subject).fit(rows)
+    assert imputer.history_.loss.isna().all() and len(imputer.history_) == 10
+    assert imputer.sample(rows.assign(y=np.nan), 1)[0].notna().all(axis=None)
+    assert acquire(imputer, rows[:5], "y").order.notna().all(axis=None)
 
 
 def test_a_model_with_nothing_to_learn(table):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tabvae.study.display.claims import headlines
+from tabvae_study.display.claims import headlines
 
 TOP = Path(__file__).parents[1]
 CHAPTERS = sorted((TOP / "book").glob("*.ipynb"))
@@ -27,8 +27,9 @@ def test_the_readmes_figures_agree_with_the_records():
     assert [figure for figure in headlines() if f"**{figure}**" not in README] == []
 
 
-def test_importing_the_package_loads_no_plotting_or_jupyter():
-    code = "import sys, tabvae; sys.exit(any(name in sys.modules for name in ('matplotlib', 'IPython', 'ipykernel')))"
+def test_importing_every_public_name_loads_no_plotting_or_jupyter():
+    unwanted = "matplotlib", "IPython", "ipykernel", "tabvae_study"
+    code = f"import sys, tabvae.cli; from tabvae import *; sys.exit(any(name in sys.modules for name in {unwanted}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -11,13 +11,13 @@ from scipy.stats import norm
 from tabvae import Imputer, Questionnaire, load_dataset
 from tabvae.conformal import GaussianLinear
 from tabvae.conformal.scores import widen
-from tabvae.conformal.stopping import calibrate
-from tabvae.study.display.figures import BLUE, GREY, PINK, RED, label, look
-from tabvae.study.experiments import intervals, mnist, stopping
-from tabvae.study.experiments.protocol import Task, hide_cells
-from tabvae.study.harness.cache import fit_once, remember
-from tabvae.study.harness.experiment import Session
-from tabvae.study.harness.names import PAPER_MODELS
+from tabvae.questionnaire.stopping import calibrate
+from tabvae_study.display.figures import BLUE, GREY, PINK, RED, label, look
+from tabvae_study.experiments import intervals, mnist, stopping
+from tabvae_study.experiments.protocol import Task, hide_cells
+from tabvae_study.harness.cache import fit_once, remember
+from tabvae_study.harness.experiment import Session
+from tabvae_study.harness.names import PAPER_MODELS
 
 Json = dict[str, Any]
 State = tuple[list[Json], str]

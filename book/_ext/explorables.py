@@ -13,7 +13,7 @@ from explorable_figures import FIGURES
 from plotly.utils import PlotlyJSONEncoder
 from sphinx.application import Sphinx
 
-from tabvae.study.harness.cache import one_thread
+from tabvae_study.harness.cache import one_thread
 
 
 def add_to_page(app: Sphinx, page: str, template: str, context: dict, doctree: object) -> None:

@@ -2,9 +2,8 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +13,6 @@ from ..checks import RandomState, Table, draw_seed
 from ..training import seeded
 from .own import Reward
 from .plan import DRAWS, Plan, Progress
-
-if TYPE_CHECKING:
-    from ..imputer import Imputer
 
 
 @dataclass(frozen=True)
@@ -35,7 +31,7 @@ class Acquisition:
 
 
 def acquire(
-    imputer: "Imputer",
+    imputer: Any,
     X: Table,
     target: Hashable | Sequence[Hashable],
     *,
@@ -52,7 +48,7 @@ def acquire(
     """Ask for each row's values one at a time, best first, and predict `target` after each answer.
 
     Arguments:
-        imputer: A fitted imputer.
+        imputer: A fitted :class:`~tabvae.Imputer`.
         X: The answers. A gap cannot be asked, and the target's own value is never looked at.
         target: A column, or a list of them.
         strategy: "variance" (the fall in the targets' variance), "eddi" (information, for the three VAEs),
@@ -71,17 +67,17 @@ def acquire(
     """
     if max_questions is not None and max_questions < 0:
         raise ValueError(f"max_questions must be at least 0, not {max_questions}.")
-    frame, x, present = imputer.encode(X)
-    schema, model = imputer.schema_, imputer.model_
-    plan = Plan.of(schema, target, costs, strategy, groups, unaskable, draws, budget).answered_by(imputer, frame)
+    frame, rows = imputer.read(X)
+    schema, model, x, present = imputer.schema_, imputer.model_, rows.cells, rows.observed
+    plan = Plan.of(schema, target, costs, strategy, groups, unaskable, draws, budget)
+    plan = plan.answered_by(imputer, frame, rows)
     start = torch.zeros_like(present)
     start[:, schema.positions(known)] = True
     start = (start & present).index_fill(1, plan.targets, False)
 
     def predict(observed: torch.Tensor) -> pd.DataFrame:
         span = slice(int(plan.targets.min()), int(plan.targets.max()) + 1)
-        spanned = model.in_chunks(partial(model.point, columns=span), x, observed, *imputer._people(frame))
-        points = spanned[:, plan.targets - span.start].T.numpy()
+        points = rows.showing(observed).points(model, span)[:, plan.targets - span.start].T.numpy()
         columns = [schema.modelled[j] for j in plan.targets.tolist()]
         decoded = {c.name: c.decode(z, frame[c.name]).array for c, z in zip(columns, points, strict=True)}
         return pd.DataFrame(decoded, index=frame.index)

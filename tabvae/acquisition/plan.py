@@ -4,27 +4,24 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count, takewhile
+from itertools import count
 from typing import Any
 
 import pandas as pd
 import torch
 from torch import Tensor
 
-from ..models import Model
+from ..models import Batch, Model
 from ..progress import progress
 from ..schema import Schema
+from .eddi import eddi_reward
 from .own import OwnReward, Reward
-from .rewards import eddi_reward, variance_reward
+from .variance import variance_reward
 
 EDDI: dict[str, Callable[..., Tensor]] = {"eddi": eddi_reward, "eddi-means": partial(eddi_reward, means=True)}
 REWARDS: dict[str, Callable[..., Tensor]] = {"variance": variance_reward, **EDDI, "static": variance_reward}
 STRATEGIES = (*REWARDS, "random")
 DRAWS = 10
-
-
-def as_list(names: Hashable | Sequence[Hashable]) -> list[Hashable]:
-    return list(names) if isinstance(names, list) else [names]
 
 
 def check_strategy(strategy: str | Reward) -> None:
@@ -49,7 +46,10 @@ class Progress:
 
 @dataclass(frozen=True)
 class Plan:
-    """Questions about `targets`: their `names`, their `costs`, and which columns each reveals."""
+    """Questions about `targets`: their `names`, their `costs`, and which columns each reveals.
+
+    For a model that reads subjects, `subject` holds those of the rows that are being asked.
+    """
 
     targets: Tensor
     names: list[Hashable]
@@ -58,6 +58,7 @@ class Plan:
     strategy: str | OwnReward
     draws: int
     budget: float
+    subject: Tensor | None = None
 
     @staticmethod
     def of(
@@ -73,7 +74,7 @@ class Plan:
         check_strategy(strategy)
         if draws < 1 or (budget is not None and not budget >= 0):
             raise ValueError(f"draws must be at least 1 and budget at least 0, not {draws} and {budget}.")
-        targets = schema.positions(as_list(target), "target")
+        targets = schema.positions(target, "target")
         members = {name: schema.positions(columns) for name, columns in (groups or {}).items()}
         taken = targets + schema.positions(unaskable) + [j for columns in members.values() for j in columns]
         if repeated := [schema.modelled[j].name for j in taken if taken.count(j) > 1]:
@@ -99,10 +100,10 @@ class Plan:
         chosen = OwnReward(strategy, schema, target) if callable(strategy) else strategy
         return Plan(torch.tensor(targets), list(members), questions, price, chosen, draws, limit)
 
-    def answered_by(self, imputer: Any, answers: pd.DataFrame) -> "Plan":
+    def answered_by(self, imputer: Any, answers: pd.DataFrame, rows: Batch | None = None) -> "Plan":
         """This plan for these rows. A user's function reads the imputer and the table, where ours read tensors."""
         if isinstance(self.strategy, str):
-            return self
+            return replace(self, subject=rows.subject if rows else None)
         return replace(self, strategy=replace(self.strategy, imputer=imputer, answers=answers))
 
     def open_questions(self, answerable: Tensor) -> Tensor:
@@ -120,28 +121,30 @@ class Plan:
             scores = self.strategy(observed, answerable, self.questions)
         elif self.strategy == "static":
             nothing = torch.zeros_like(observed[:1])
-            scores = self.model_rewards(self.strategy, model, x[:1], nothing, self.open_questions(~nothing))
+            scores = self.model_rewards(self.strategy, model, Batch(x[:1], nothing), self.open_questions(~nothing))
         else:
-            scores = self.model_rewards(self.strategy, model, x, observed, askable)
+            scores = self.model_rewards(self.strategy, model, Batch(x, observed, self.subject), askable)
         scores = scores.where(askable, -math.inf)
         # An estimated reward can be negative, and dividing that by a higher cost would raise it.
         return torch.where(scores > 0, scores / self.costs, scores * self.costs)
 
-    def model_rewards(self, strategy: str, model: Model, x: Tensor, observed: Tensor, askable: Tensor) -> Tensor:
+    def model_rewards(self, strategy: str, model: Model, rows: Batch, askable: Tensor) -> Tensor:
         """One of the `REWARDS`, for the `askable` pairs of row and question alone."""
         if strategy in EDDI and not model.has_latent:
             raise ValueError(f"EDDI needs a latent variable, and {type(model).__name__} has none; use 'variance'.")
-        questions, targets = self.questions.to(model.device), self.targets.to(model.device)
+        rows, questions, targets = rows.to(model.device), self.questions.to(model.device), self.targets.to(model.device)
 
-        def score(x: Tensor, observed: Tensor, askable: Tensor) -> Tensor:
-            scores = x.new_zeros(askable.shape)
+        def score(these: Tensor, askable: Tensor) -> Tensor:
+            scores = torch.zeros(askable.shape, device=askable.device)
             if len(pairs := askable.nonzero()):
-                scores[askable] = REWARDS[strategy](model, x, observed, questions, pairs, targets, self.draws)
+                scores[askable] = REWARDS[strategy](model, rows[these], questions, pairs, targets, self.draws)
             return scores
 
-        if not observed.any() and (askable == askable[0]).all():  # at the start, one row stands for all
-            return model.in_chunks(score, x[:1], observed[:1], askable[:1]).expand(askable.shape)
-        return model.in_chunks(score, x, observed, askable, size=math.ceil(model.chunk_rows * DRAWS / self.draws))
+        one_subject = rows.subject is None or len(rows.subject.unique()) == 1
+        all_alike = one_subject and not rows.observed.any() and (askable == askable[0]).all()
+        scored = 1 if all_alike else len(rows)  # at the start, one row may stand for all
+        size = math.ceil(model.chunk_rows * DRAWS / self.draws)
+        return model.in_chunks(score, torch.arange(scored), askable[:scored], size=size).expand(askable.shape)
 
     def rank(self, model: Model, x: Tensor, observed: Tensor) -> Tensor:
         """Each cell's share in `rewards`, (rows, columns), with NaN for what is observed or cannot be asked."""
@@ -170,9 +173,13 @@ class Plan:
         state.spent = state.spent + self.costs[choice] * (asked & answerable).any(1)
 
     def ask(self, model: Model, x: Tensor, state: Progress, answerable: Tensor) -> Iterator[Tensor]:
-        """The query loop. Each step updates `state` and yields the choices; the caller may then stop rows."""
-        for _ in progress(takewhile(lambda _: state.active.any(), count()), "Asking"):
-            choice = self.choose(model, x, state, answerable)
-            self.reveal(state, choice, answerable)
-            if state.active.any():
-                yield choice
+        """The loop of Algorithm 1, for all rows at once.
+
+        Each step updates `state`, and yields the rows' questions. The caller may then stop some rows.
+        """
+        for _ in progress(count(), "Asking"):
+            i = self.choose(model, x, state, answerable)  # argmax of the rewards r_i, over I without O
+            if not state.active.any():  # O = I, or another rule has stopped every row
+                return
+            self.reveal(state, i, answerable)  # O gains i
+            yield i

@@ -104,7 +104,7 @@ class MaskedCQR(AroundModel):
         self._check_parameters()
         if self.model is not None:
             quantiles = ModelQuantiles(self.model, self.target, self.alpha)
-            quantiles.set_limits(quantiles.frame(X))
+            quantiles.set_limits(quantiles.read(X)[0])
             self.calibration_, self.quantiles_ = (quantiles.encode(X), numeric_outcomes(y, len(X))), quantiles
         elif hasattr(self, "quantiles_"):
             self.calibration_ = self.quantiles_.encode(X), outcomes(y, len(X))
@@ -123,7 +123,7 @@ class MaskedCQR(AroundModel):
             raise NotFittedError("Call fit, then calibrate with held-out rows, before predict_interval.")
         rows, predict, (X_cal, y_cal) = self.quantiles_.encode(X), self.quantiles_.predict, self.calibration_
         if isinstance(self.quantiles_, ModelQuantiles):
-            self.quantiles_.far_rows(frame := self.quantiles_.frame(X))
+            self.quantiles_.far_rows(frame := self.quantiles_.read(X)[0])
             self.quantiles_.other_subjects(frame)
         if self.method == "marginal":
             intervals = widen(predict(rows), conformal_quantile(score(predict(X_cal), y_cal), self.alpha))

@@ -46,7 +46,7 @@ class QuantileNetwork(BaseEstimator):
         self.centre_, self.scale_ = float(outcomes.mean()), float(outcomes.std()) or 1.0
         x = torch.tensor(self.scaler_.transform(features), dtype=torch.float32)
         z = torch.tensor((outcomes - self.centre_) / self.scale_, dtype=torch.float32)
-        levels = torch.tensor([self.alpha / 2, 1 - self.alpha / 2])
+        levels = torch.tensor([self.alpha / 2, 1 - self.alpha / 2], dtype=torch.float32)
         steps = min(max(len(x) // 8, 300), 1500) if self.max_steps is None else self.max_steps
         recipe = Training(steps=steps, batch=96, learning_rate=0.005, weight_decay=0.3, checks=4)
 

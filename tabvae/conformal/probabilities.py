@@ -9,13 +9,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
-from torch import Tensor
 
 from ..checks import Table
 from ..imputer import Imputer
+from ..models import Batch
 from ..schema.columns import Labels
+from ..schema.frames import as_frame
 from .scores import outcome_series
-from .target import ModelTarget, as_frame
+from .target import ModelTarget
 
 
 def label_codes(y: ArrayLike, rows: int, labels: Sequence[Any]) -> np.ndarray:
@@ -41,8 +42,8 @@ class ModelProbabilities(ModelTarget):
             )
         self.labels = list(column.labels)
 
-    def belief(self, x: Tensor, observed: Tensor, *person: Tensor) -> np.ndarray:
-        probabilities = self.imputer.model_.expectation(x, observed, self.position, *person).double().numpy()
+    def belief(self, rows: Batch) -> np.ndarray:
+        probabilities = rows.given_to(self.imputer.model_.expectation, self.position).double().numpy()
         return probabilities / probabilities.sum(1, keepdims=True)
 
 
@@ -57,16 +58,14 @@ class ClassifierProbabilities:
 
     def encode(self, X: Table) -> pd.DataFrame:
         """The columns in the order of the fit, and with their own dtypes, which a pipeline may rely on."""
-        frame = as_frame(features_of(X, self.target), self.names)
-        self.names = list(frame.columns) if self.names is None else self.names
-        return frame[self.names].copy()
+        self.names = self.names or list(without(as_frame(X), self.target))
+        names = self.names + [self.target] * (self.target is not None and hasattr(X, "columns"))
+        return as_frame(X, names, target=self.target)[self.names].copy()
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
         named = hasattr(self.classifier, "feature_names_in_")
         return np.asarray(self.classifier.predict_proba(rows if named else rows.to_numpy(na_value=np.nan)), float)
 
 
-def features_of(X: Any, target: Hashable) -> Table:
-    """`X` without the column `target`, if it has one."""
-    X = X.to_pandas() if hasattr(X, "to_pandas") else X
-    return X.drop(columns=[target], errors="ignore") if isinstance(X, pd.DataFrame) else X
+def without(frame: pd.DataFrame, target: Hashable) -> pd.DataFrame:
+    return frame.drop(columns=[target], errors="ignore")

@@ -12,15 +12,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import BayesianRidge
-from torch import Tensor
 
 from ..checks import Table
 from ..imputer import Imputer
+from ..models import Batch
 from ..models.cells import only
 from ..schema.columns import Labels, Numbers, as_numbers
+from ..schema.frames import as_frame
 from ..schema.guess import guess_column
 from .network import QuantileNetwork
-from .target import ModelTarget, as_frame
+from .target import ModelTarget
 
 
 def fresh(estimator: BaseEstimator, seed: int) -> Any:
@@ -116,11 +117,9 @@ class ModelQuantiles(ModelTarget):
             raise ValueError(f"The target {target!r} must be a column of numbers. {advice}")
         self.column, self.alpha = column, alpha
 
-    def belief(self, x: Tensor, observed: Tensor, *person: Tensor) -> np.ndarray:
-        z = self.imputer.model_.interval(x, observed, self.alpha, only(self.position), *person)
+    def belief(self, rows: Batch) -> np.ndarray:
+        z = rows.given_to(self.imputer.model_.interval, self.alpha, only(self.position))
         return self.column.unscale(z[:, 0].numpy())
-
-    interval = belief
 
 
 @dataclass(frozen=True)

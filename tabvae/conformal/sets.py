@@ -11,9 +11,10 @@ from sklearn.exceptions import NotFittedError
 
 from ..checks import Table, check_alpha
 from ..imputer import Imputer
+from ..schema.frames import as_frame
 from .cutoffs import Cutoffs, warn_of_kept_labels
 from .masking import masked_predictions
-from .probabilities import ClassifierProbabilities, ModelProbabilities, features_of, label_codes
+from .probabilities import ClassifierProbabilities, ModelProbabilities, label_codes, without
 from .scores import outcome_series
 from .target import AroundModel
 
@@ -64,7 +65,7 @@ class MaskedSets(AroundModel):
         """Fit a copy of the classifier, and forget any calibration. An imputer is taken as it is."""
         self._check_parameters()
         if not isinstance(self.model, Imputer):
-            self.classifier_ = clone(self.model).fit(features_of(X, self.target), outcome_series(y, len(X)))
+            self.classifier_ = clone(self.model).fit(without(as_frame(X), self.target), outcome_series(y, len(X)))
         self.__dict__.pop("calibration_", None)
         return self
 
@@ -74,7 +75,7 @@ class MaskedSets(AroundModel):
         model: ModelProbabilities | ClassifierProbabilities
         if isinstance(self.model, Imputer):
             model = ModelProbabilities(self.model, self.target)
-            model.set_limits(model.frame(X))
+            model.set_limits(model.read(X)[0])
         else:
             model = ClassifierProbabilities(getattr(self, "classifier_", self.model), self.target)
         rows = pd.DataFrame(model.encode(X))
@@ -89,7 +90,7 @@ class MaskedSets(AroundModel):
         model, (X_cal, y_cal) = self.probabilities_, self.calibration_
         rows = pd.DataFrame(model.encode(X))
         if isinstance(model, ModelProbabilities):
-            model.far_rows(frame := model.frame(X))
+            model.far_rows(frame := model.read(X)[0])
             model.other_subjects(frame)
         groups: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]
         if self.method == "marginal":

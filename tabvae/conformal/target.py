@@ -3,34 +3,19 @@
 import copy
 import warnings
 from collections.abc import Hashable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
-from torch import Tensor
 
 from ..checks import Table
 from ..imputer import Imputer
+from ..models import Batch
 from ..schema.columns import as_numbers
 from ..schema.notices import FAR
-from ..schema.table import check_columns, check_shape
-
-
-def as_frame(X: Any, names: list[Hashable] | None = None) -> pd.DataFrame:
-    """`X` as a frame that has exactly the columns `names`. Those of an array are matched by position."""
-    if hasattr(X, "to_pandas") and all(isinstance(name, str) for name in names or ()):  # polars or Arrow
-        X = X.to_pandas()
-    if not isinstance(X, pd.DataFrame):
-        if np.ndim(X) != 2 or (names is not None and np.shape(X)[1] != len(names)):
-            wanted = "two axes" if names is None else f"two axes and the {len(names)} columns that it had at fit"
-            raise ValueError(f"X has shape {np.shape(X)}, and must have {wanted}.")
-        X = pd.DataFrame(np.asarray(X) if hasattr(X, "to_pandas") else X, columns=names)
-    check_shape(X, 1)
-    check_columns(X, X.columns if names is None else names)
-    return X
 
 
 def widened(low: float, high: float, share: float) -> tuple[float, float]:
@@ -59,31 +44,24 @@ class ModelTarget:
         self.limits = {column.name: widened(column.low, column.high, FAR) for column in self.schema.numbers}
         self.familiar = False
 
-    def named(self, X: Any) -> Table:
-        """A polars or Arrow table as a frame with the schema's names. Any other table comes back as it is."""
-        if hasattr(X, "to_pandas") and hasattr(self.imputer, "feature_names_in_"):
-            X = X.to_pandas().rename(columns=dict(zip(self.imputer.feature_names_in_, self.schema.names, strict=True)))
-        return X
-
-    def frame(self, X: Table) -> pd.DataFrame:
-        """`X` with the target's column empty. An array must lack that column, and a frame may."""
-        X, others = self.named(X), [name for name in self.schema.names if name != self.name]
-        frame = as_frame(X.drop(columns=[self.name], errors="ignore") if isinstance(X, pd.DataFrame) else X, others)
-        return frame.reindex(columns=list(self.schema.names))
+    def read(self, X: Table) -> tuple[pd.DataFrame, Batch]:
+        """As `Imputer.read`, with the target's column empty. `X` may lack it."""
+        frame = self.imputer.frame_of(X, self.name).drop(columns=[self.name])
+        return self.imputer.read(frame.reindex(columns=list(self.schema.names)))
 
     def encode(self, X: Table) -> np.ndarray:
         """The model's encoding of the other columns, with NaN for a gap. The subject, if it reads one, comes last."""
-        frame, x, present = self.imputer.encode(self.frame(X))
-        rows = torch.column_stack([x.where(present, torch.nan), *self.imputer._people(frame)])
-        return np.delete(rows.numpy(), self.position, axis=1)
+        rows = self.read(X)[1]
+        cells = np.delete(rows.cells.where(rows.observed, torch.nan).numpy(), self.position, axis=1)
+        return cells if rows.subject is None else np.column_stack([cells, rows.subject.float()])
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """The `belief` about encoded rows."""
         whole = torch.from_numpy(np.insert(rows, self.position, np.nan, axis=1))
-        x, person = whole.tensor_split([len(self.schema.modelled)], dim=1)
-        return self.belief(x.nan_to_num(), ~x.isnan(), *person.long().T)
+        cells, subject = whole.tensor_split([len(self.schema.modelled)], dim=1)
+        return self.belief(Batch(cells, ~cells.isnan(), subject[:, 0].long() if subject.numel() else None))
 
-    def belief(self, x: Tensor, observed: Tensor, *person: Tensor) -> np.ndarray:
+    def belief(self, rows: Batch) -> np.ndarray:
         """What the model says of each row's target, before calibration."""
         raise NotImplementedError
 

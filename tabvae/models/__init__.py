@@ -3,6 +3,7 @@
 from typing import Any
 
 from .base import Model
+from .batch import Batch
 from .cells import Cells, Layout
 from .lewis.networks import PointNetPVAE, Rupert, TransformerEncoderPVAE, TransformerPVAE
 from .lewis.tuning.pixels import start_from_positions
@@ -36,6 +37,7 @@ def recipe_for(model: str | type[Model], rows: int, columns: int, image: bool, o
 __all__ = [
     "MODELS",
     "PVAE",
+    "Batch",
     "Cells",
     "Layout",
     "Model",

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ..progress import progress
 from ..settings import Training
-from ..training import Curve, hide, seeded, train, validation_rows
+from ..training import Curve, hide, in_float32, seeded, train, validation_rows
 from .cells import EVERY, Cells, Layout, only
 from .settings import Recipe
 
@@ -171,7 +171,7 @@ class Model(nn.Module):
 
     def interval(self, x: Tensor, observed: Tensor, alpha: float, columns: slice = EVERY, *person: Tensor) -> Tensor:
         """The central `1 - alpha` interval of the numbers in `columns`, (rows, columns, 2), in bounded memory."""
-        levels = torch.tensor([alpha / 2, 1 - alpha / 2], device=self.device)
+        levels = torch.tensor([alpha / 2, 1 - alpha / 2], dtype=torch.float32, device=self.device)
 
         def quantiles(x: Tensor, observed: Tensor, *person: Tensor) -> Tensor:
             return self.of_columns(x, observed, columns, *person).numbers(EVERY).quantile(levels)
@@ -197,6 +197,7 @@ class Model(nn.Module):
         return next(chain(self.parameters(), self.buffers()), torch.empty(0)).device
 
     @torch.no_grad()
+    @in_float32()
     def in_chunks(self, function: Callable[..., Tensor], *tensors: Tensor, size: int | None = None) -> Tensor:
         """Apply `function` on the model's device to a few rows of `tensors` at a time, in bounded memory."""
         rows, size, result = len(tensors[0]), size or self.chunk_rows, None

@@ -11,11 +11,11 @@ import pandas as pd
 import torch
 
 from ..checks import RandomState, Table, draw_seed
-from ..imputer import Imputer, Where, like
+from ..imputer import Imputer, Where
 from ..progress import progress
 from ..schema.columns import Numbers, as_numbers
+from ..schema.frames import chosen_cells, like
 from ..schema.possible import on_steps
-from ..schema.table import chosen_cells
 from .chains import Chains
 from .subjects import Subjects
 from .validity import broken_rows, redraw, refuse

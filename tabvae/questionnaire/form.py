@@ -3,6 +3,7 @@
 import copy
 import zlib
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,17 +14,18 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from .. import storage
-from ..acquisition import STRATEGIES, Plan, Progress, Reward
+from ..acquisition import STRATEGIES, Plan, Reward
 from ..checks import RandomState, Table, check_alpha, draw_seed
 from ..conformal.cutoffs import Cutoffs
-from ..conformal.ruling_out import LabelPaths
 from ..conformal.scores import outcome_series
-from ..conformal.stopping import Calibration, Paths
 from ..imputer import Imputer
 from ..models import Model
+from ..schema.frames import as_names
 from .goals import NarrowInterval, SmallSet
 from .interview import Interview
 from .policy import Policy
+from .ruling_out import LabelPaths
+from .stopping import Calibration, Paths
 
 
 class Questionnaire:
@@ -73,13 +75,15 @@ class Questionnaire:
         if size is not None and not (isinstance(size, Integral) and size >= 1):
             raise ValueError(f"size must be a whole number from 1 up, not {size!r}.")
         self.imputer, self.target, self.width, self.alpha = imputer, target, width, alpha
-        self.size, self.per_class, self.known = size, per_class, [known] if isinstance(known, str) else list(known)
+        check_is_fitted(imputer)
+        columns = imputer.schema_.names
+        self.size, self.per_class, self.known = size, per_class, as_names(known, columns)
         if target in self.known:
             raise ValueError(f"The target {target!r} cannot be among the known columns.")
         self.options: dict[str, Any] = {
             "costs": None if costs is None else dict(costs),
-            "groups": {name: list(columns) for name, columns in (groups or {}).items()},
-            "unaskable": list(unaskable),
+            "groups": {name: as_names(members, columns) for name, members in (groups or {}).items()},
+            "unaskable": as_names(unaskable, columns),
             "strategy": strategy,
             "budget": budget,
         }
@@ -99,23 +103,30 @@ class Questionnaire:
         self._check_calibrated()
         return self.policy.goal.calibration
 
+    @property
+    def has_gaps_(self) -> torch.Tensor:
+        """Which encoded columns some calibration row could not answer."""
+        self._check_calibrated()
+        assert self.policy.has_gaps is not None
+        return self.policy.has_gaps
+
     def calibrate(self, held_out: Table) -> Self:
         """Calibrate on rows that the imputer was not fitted on. A gap stands for the answer "don't know"."""
         policy = self._new_policy()
-        frame = policy.table(held_out)
-        if self.target not in frame:
-            raise ValueError(f"The held-out rows need the target's column, {self.target!r}.")
-        truth, (answers, x, present) = outcome_series(frame[self.target], len(frame)), policy.read(frame)
-        beliefs, choices = policy.follow(answers, x, present, self.seed, stopping=False).paths()
+        frame = policy.goal.imputer.frame_of(held_out, self.target)
+        if frame[self.target].isna().all():
+            raise ValueError(f"The held-out rows need the target's column; {self.target!r} is missing in them all.")
+        truth, (answers, rows) = outcome_series(frame[self.target], len(frame)), policy.goal.read(frame)
+        beliefs, choices = policy.follow(answers, rows, self.seed, stopping=False).paths()
         order = np.random.default_rng(self.seed).permutation(len(frame))
         scored = order[policy.goal.calibrate(beliefs[order], choices[order], truth.iloc[order])]
         policy.goal.set_limits(answers)
-        self.policy, self.has_gaps_ = policy, (~present[scored]).any(0)
+        self.policy = replace(policy, has_gaps=(~rows.observed[scored]).any(0))
         return self
 
     def paths(self, X: Table) -> Paths | LabelPaths:
         """The model's own interval or probabilities after each answer, for a policy that never stops early."""
-        cases = self.policy.follow(*self.policy.read(X), self.seed, stopping=False)
+        cases = self.policy.follow(*self.policy.goal.read(X), self.seed, stopping=False)
         return self.policy.goal.paths_type(*cases.paths())
 
     def run(self, X: Table) -> pd.DataFrame:
@@ -131,24 +142,23 @@ class Questionnaire:
         outside theirs; nor if its subject is new to the imputer while theirs were familiar, or the reverse.
         """
         self._check_calibrated()
-        goal, (answers, x, present) = self.policy.goal, self.policy.read(X)
+        goal, (answers, rows) = self.policy.goal, self.policy.goal.read(X)
         # Each row was calibrated with a random order of its own, so calls with other rows must not share a seed.
-        seed = zlib.crc32(x.numpy().tobytes() + repr(answers.index[0]).encode(), self.seed)
-        cases = self.policy.follow(answers, x, present, seed, stopping=True)
+        seed = zlib.crc32(rows.cells.numpy().tobytes() + repr(answers.index[0]).encode(), self.seed)
+        cases = self.policy.follow(answers, rows, seed, stopping=True)
         unlike = goal.far_rows(goal.schema.only(answers, cases.state.observed)) | goal.other_subjects(answers)
-        results = self.policy.results(cases, ~unlike & ~self._has_new_gap(cases.state))
-        return pd.DataFrame(map(vars, results), answers.index)
+        return pd.DataFrame(map(vars, self.policy.results(cases, unlike)), answers.index)
 
     def start(self, facts: Mapping[Any, Any] | pd.Series | None = None) -> Interview:
         """Begin a live case, from the `facts` of the known columns. One that is left out counts as "don't know"."""
         self._check_calibrated()
-        return Interview(self, facts)
+        return Interview(self.policy, facts)
 
     def save(self, path: storage.PathLike) -> None:
         """Write one file with the imputer and the calibration."""
         fitted = {"calibration": self.calibration_, "has_gaps": self.has_gaps_.tolist(), "seed": self.seed}
         goal, settings = self.policy.goal, dict(self.policy.settings)
-        imputer, tensors = goal.imputer._state()
+        imputer, tensors = goal.imputer.state()
         if callable(strategy := settings["strategy"]):
             settings["strategy"] = f"function {getattr(strategy, '__name__', type(strategy).__name__)}"
         state = {"imputer": imputer, "settings": settings, "limits": goal.limits, "familiar": goal.familiar} | fitted
@@ -169,17 +179,18 @@ class Questionnaire:
                 if strategy is None:
                     raise storage.NeedsCode(f"The file's strategy is the {settings['strategy']}; pass it as strategy=.")
                 settings["strategy"] = strategy
-            self = cls(Imputer._from_state(state["imputer"], tensors, device, model), **settings)
+            self = cls(Imputer.from_state(state["imputer"], tensors, model), **settings)
             goal: Any = self.policy.goal
             goal.calibration = goal.calibration_type(**state["calibration"])
             goal.limits |= state.get("limits", {})  # format 1 has none, so those of the training rows stand in
             goal.familiar = state.get("familiar", False)
-            self.has_gaps_, self.seed = torch.tensor(state["has_gaps"]), state["seed"]
-            return self
+            self.policy, self.seed = replace(self.policy, has_gaps=torch.tensor(state["has_gaps"])), state["seed"]
+        self.imputer.move_to(device)
+        goal.imputer.move_to(device)
+        return self
 
     def _new_policy(self) -> Policy:
         """A policy around a copy of the imputer as it is now."""
-        check_is_fitted(self.imputer)
         schema = self.imputer.schema_
         goal: NarrowInterval | SmallSet
         if self.size is not None or self.per_class or self.target in [column.name for column in schema.labels]:
@@ -196,9 +207,5 @@ class Questionnaire:
         return Policy(goal, Plan.of(goal.schema, self.target, **self.options), known, settings)
 
     def _check_calibrated(self) -> None:
-        if not hasattr(self, "has_gaps_"):
+        if self.policy.has_gaps is None:
             raise NotFittedError("Call calibrate with held-out rows first.")
-
-    def _has_new_gap(self, state: Progress) -> np.ndarray:
-        """Which rows failed to give an answer that every calibration row had."""
-        return (~state.untried & ~state.observed & ~self.has_gaps_).any(1).numpy()

@@ -3,22 +3,21 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
 from ..conformal.cutoffs import Cutoffs, warn_of_kept_labels
 from ..conformal.probabilities import ModelProbabilities, label_codes
 from ..conformal.quantiles import ModelQuantiles
-from ..conformal.ruling_out import LabelPaths, final_sets, is_clear
 from ..conformal.scores import outcomes, snap, warn_if_too_few, widen
-from ..conformal.stopping import Calibration, Paths, calibrate
 from ..imputer import Imputer
+from ..models import Batch
 from ..models.cells import only
+from .ruling_out import LabelPaths, final_sets, is_clear
+from .stopping import Calibration, Paths, calibrate
 
 
 @dataclass(frozen=True)
@@ -71,11 +70,10 @@ class NarrowInterval(ModelQuantiles):
     def is_met(self, beliefs: np.ndarray) -> np.ndarray:
         return np.diff(beliefs)[:, 0] <= self.calibration.threshold
 
-    def findings(self, x: Tensor, observed: Tensor, beliefs: np.ndarray, *person: Tensor) -> list[dict[str, Any]]:
+    def findings(self, rows: Batch, beliefs: np.ndarray) -> list[dict[str, Any]]:
         """The fields of each row's result that describe its target."""
         intervals = snap(widen(beliefs, self.calibration.correction), np.array(self.calibration.repeated))
-        model = self.imputer.model_
-        means = model.in_chunks(partial(model.point, columns=only(self.position)), x, observed, *person)[:, 0].numpy()
+        means = rows.points(self.imputer.model_, only(self.position))[:, 0].numpy()
         points, width = self.column.decode(means, pd.Series(dtype=float)), self.width or math.inf
         return [
             {"lower": lower, "upper": upper, "reached": upper - lower <= width, "prediction": point}
@@ -102,7 +100,7 @@ class SmallSet(ModelProbabilities):
     def is_met(self, beliefs: np.ndarray) -> np.ndarray:
         return is_clear(beliefs, self.calibration, self.size)
 
-    def findings(self, x: Tensor, observed: Tensor, beliefs: np.ndarray, *person: Tensor) -> list[dict[str, Any]]:
+    def findings(self, rows: Batch, beliefs: np.ndarray) -> list[dict[str, Any]]:
         findings = []
         for row, kept in zip(beliefs.tolist(), final_sets(beliefs, self.calibration, self.size), strict=True):
             chances = dict(zip(self.labels, row, strict=True))

@@ -1,29 +1,26 @@
 """One live case."""
 
-import copy
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
 from ..checks import draw_seed
+from ..models import Batch
 from ..schema.columns import Labels, Numbers
 from ..training import seeded
 from .answers import Range, as_label, expected, understood
 from .goals import Diagnosis, Result
-
-if TYPE_CHECKING:
-    from .form import Questionnaire
+from .policy import Policy
 
 
 class Interview:
     """One live case: read `question`, call `answer`, and repeat until `question` is None. `result` is current."""
 
-    def __init__(self, form: "Questionnaire", facts: Mapping[Any, Any] | pd.Series | None = None) -> None:
-        self.form, self.policy = copy.copy(form), form.policy  # the form may be calibrated again meanwhile
+    def __init__(self, policy: Policy, facts: Mapping[Any, Any] | pd.Series | None = None) -> None:
+        self.policy = policy
         goal, known, given = self.policy.goal, self.policy.settings["known"], dict({} if facts is None else facts)
         self.answers: dict[Hashable, Any] = dict.fromkeys(goal.schema.names, np.nan)
         if subject := goal.schema.subject:
@@ -34,8 +31,8 @@ class Interview:
                 "Name that column in known=, and calibrate again."
             )
         self.unlike = bool(goal.other_subjects(pd.DataFrame([self.answers]))[0])
-        x, present = self._take(given)
-        self.case = self.policy.begin(pd.DataFrame([self.answers]), x, present)
+        rows = self._take(given)
+        self.case = self.policy.begin(pd.DataFrame([self.answers]), rows)
         self._advance()
 
     @property
@@ -54,8 +51,7 @@ class Interview:
     @property
     def result(self) -> Result | Diagnosis:
         """Where the case stands, with the fields of :meth:`~tabvae.Questionnaire.run`."""
-        guaranteed = ~self.form._has_new_gap(self.case.state) & (not self.unlike)
-        return self.policy.results(self.case, guaranteed, finished=self.choice < 0)[0]
+        return self.policy.results(self.case, np.array([self.unlike]), finished=self.choice < 0)[0]
 
     def answer(self, value: Any) -> None:
         """Answer with a value, a mapping from a group's columns to their values, or None for "don't know".
@@ -71,9 +67,9 @@ class Interview:
         given = dict(value) if isinstance(value, Mapping | pd.Series) else {self.question: value}
         if not set(given) <= set(names):
             raise ValueError(f"Answer {self.question!r} with a mapping whose keys are among {names}.")
-        x, answered = self._take(given)
-        choice, case = torch.tensor([self.choice]), self.case
-        case.answers, case.x = pd.DataFrame([self.answers]), x.where(answered, case.x)
+        new, choice, case = self._take(given), torch.tensor([self.choice]), self.case
+        case.answers, answered = pd.DataFrame([self.answers]), new.observed
+        case.encoded.cells[answered] = new.cells[answered]
         self.policy.plan.reveal(case.state, choice, answered)
         if answered.any():
             self.policy.record(case, choice)
@@ -83,19 +79,20 @@ class Interview:
         asked = self.policy.plan.questions[self.choice] & ~self.policy.known
         return [self.policy.goal.schema.modelled[j] for j in asked.nonzero()[:, 0].tolist()]
 
-    def _take(self, given: dict[Hashable, Any]) -> tuple[Tensor, Tensor]:
+    def _take(self, given: dict[Hashable, Any]) -> Batch:
         """Keep some answers, if all of them are sound, and return them as an encoded row."""
         goal = self.policy.goal
         values = {c.name: understood(given[c.name], c) for c in goal.schema.modelled if c.name in given}
-        row, x, present = goal.imputer.encode(pd.DataFrame([dict.fromkeys(self.answers, np.nan) | values]))
+        others = dict.fromkeys((column.name for column in goal.schema.modelled), np.nan)
+        row, encoded = goal.imputer.read(pd.DataFrame([self.answers | others | values]))
         self.unlike |= bool(goal.far_rows(row)[0])
         self.answers |= values
-        return x, present
+        return encoded
 
     def _advance(self) -> None:
         """The query loop up to its next question, with every question open until the answer is "don't know"."""
         case, imputer = self.case, self.policy.goal.imputer
         self.policy.stop_if_met(case)
-        plan = self.policy.plan.answered_by(imputer, case.answers)
+        plan = self.policy.plan.answered_by(imputer, case.answers, case.encoded)
         with seeded(draw_seed(None)):  # a random order was calibrated as one for each row, so each case gets its own
-            self.choice = int(plan.choose(imputer.model_, case.x, case.state, case.state.untried))
+            self.choice = int(plan.choose(imputer.model_, case.encoded.cells, case.state, case.state.untried))

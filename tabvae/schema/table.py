@@ -1,6 +1,6 @@
 """A whole table's columns, as they were understood at fit."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,57 +10,11 @@ import torch
 from torch import Tensor
 
 from .columns import Labels, Numbers, as_numbers, put
+from .frames import as_frame, as_names, check_shape
 from .guess import guess_column
 from .subject import Subject
 
-MOST_COLUMNS = 10_000
 FEWEST_ROWS = 5
-
-
-def check_shape(frame: pd.DataFrame, fewest_rows: int) -> None:
-    if len(frame) < fewest_rows:
-        raise ValueError(
-            f"The table has {len(frame)} rows (n_samples={len(frame)}); at least {fewest_rows} are needed."
-        )
-    if frame.shape[1] > MOST_COLUMNS:
-        raise ValueError(f"The table has {frame.shape[1]} columns, and the limit is {MOST_COLUMNS}.")
-    if frame.columns.has_duplicates:
-        raise ValueError(f"Column {frame.columns[frame.columns.duplicated()][0]!r} is repeated; names must be unique.")
-
-
-def check_columns(frame: pd.DataFrame, names: Sequence[Hashable]) -> None:
-    if lacking := [name for name in names if name not in frame.columns]:
-        raise ValueError(f"Column {lacking[0]!r} was there at fit and is missing now; the columns must match.")
-    if frame.shape[1] > len(names):
-        extra = next(name for name in frame.columns if name not in names)
-        raise ValueError(f"Column {extra!r} was not there at fit; the columns must match.")
-
-
-def as_plain_numbers(X: Any) -> Any:
-    """A masked array with NaN for its mask. A polars or Arrow table must hold numbers, as it is read as an array."""
-    if isinstance(X, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(X), np.nan, X.data)
-    if hasattr(X, "to_pandas") and len(
-        others := X.to_pandas().select_dtypes(exclude=["floating", "integer", "bool"]).columns
-    ):
-        raise ValueError(f"Column {others[0]!r} does not hold numbers. Pass this table as X.to_pandas().")
-    return X
-
-
-def chosen_cells(frame: pd.DataFrame, where: Any) -> np.ndarray:
-    """Which cells may be filled: all, those of some columns, or those that are true in a boolean frame or array."""
-    if isinstance(where, np.ndarray) and where.ndim == 2:
-        if where.shape != frame.shape:
-            raise ValueError(f"where has shape {where.shape}, and must have the table's, {frame.shape}.")
-        where = pd.DataFrame(where, frame.index, frame.columns)
-    names = list(frame if where is None else where if pd.api.types.is_list_like(where) else [where])
-    if unknown := [name for name in names if name not in frame.columns]:
-        raise ValueError(f"where names {unknown[0]!r}, which is not a column of the table.")
-    if not isinstance(where, pd.DataFrame):
-        return np.broadcast_to(frame.columns.isin(names), frame.shape)
-    if not (where.index.equals(frame.index) and all(map(pd.api.types.is_bool_dtype, where.dtypes))):
-        raise ValueError("where must hold booleans, and have the table's own index.")
-    return where.reindex(columns=frame.columns, fill_value=False).to_numpy(bool, na_value=False)
 
 
 @dataclass(frozen=True)
@@ -73,8 +27,9 @@ class Schema:
     subject: Subject | None = None
 
     @staticmethod
-    def infer(frame: pd.DataFrame, categorical: Sequence[Hashable] = (), subject: Hashable = None) -> "Schema":
+    def infer(frame: pd.DataFrame, categorical: Any = (), subject: Hashable = None) -> "Schema":
         check_shape(frame, FEWEST_ROWS)
+        categorical = as_names(categorical, frame.columns)
         if unknown := [name for name in categorical if name not in frame.columns]:
             raise ValueError(f"categorical names {unknown[0]!r}, which is not a column of the table.")
         person = None if subject is None else Subject.of(frame, subject)
@@ -121,9 +76,9 @@ class Schema:
     def levels(self) -> tuple[int, ...]:
         return tuple(len(column.labels) for column in self.labels)
 
-    def positions(self, names: Iterable[Hashable], role: str = "column") -> list[int]:
-        """Where the named columns stand in an encoded row."""
-        known, names = {column.name: j for j, column in enumerate(self.modelled)}, list(names)
+    def positions(self, names: Any, role: str = "column") -> list[int]:
+        """Where one or several named columns stand in an encoded row."""
+        known, names = {column.name: j for j, column in enumerate(self.modelled)}, as_names(names, self.names)
         for name in names:
             if name not in known:
                 cause = "is passed through, not modelled" if name in self.names else "was not a column at fit"
@@ -132,8 +87,7 @@ class Schema:
 
     def encode(self, frame: pd.DataFrame) -> tuple[Tensor, Tensor]:
         """The encoded rows, with 0 in each gap, and which cells are present."""
-        check_shape(frame, 1)
-        check_columns(frame, self.names)
+        frame = as_frame(frame, self.names)
         x = torch.from_numpy(np.stack([c.encode(frame[c.name]).astype(np.float32) for c in self.modelled], axis=1))
         present = ~x.isnan()
         return x.nan_to_num_(0), present

@@ -1,5 +1,5 @@
-"""What only the chapters need: protocols, baselines, cached runs, records and figures."""
+"""The path under which `tabvae_study` was released. `tabvae.aliases` answers for its modules."""
 
-from .experiments.comparison import compare
+from tabvae_study import compare
 
 __all__ = ["compare"]

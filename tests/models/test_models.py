@@ -6,6 +6,7 @@ import torch
 from tabvae import Imputer
 from tabvae.models import MODELS, Layout, Recipe, recipe_for
 from tabvae.models.lewis.attention import ISAB, SAB
+from tabvae.retired import WatchedRecipe
 from tabvae.training import seeded
 
 PAPER_MODELS = ["p-pvae", "te-pvae", "t-pvae", "rupert"]
@@ -27,7 +28,8 @@ def untrained(name, layout=LAYOUT, **settings):
 def test_no_output_depends_on_an_unobserved_value(model, people):
     imputer = Imputer(model, max_steps=10, random_state=0).fit(people)
     _, x, observed = imputer.encode(people)
-    before, after = imputer.model_(x, observed), imputer.model_(x.where(observed, 777.0), observed)
+    forward = imputer.model_.forward  # a call of the model itself would wipe those values first
+    before, after = forward(x, observed), forward(x.where(observed, 777.0), observed)
     for name, tensor in vars(before).items():
         assert tensor.isfinite().all()
         assert torch.equal(tensor, getattr(after, name))
@@ -93,6 +95,14 @@ def test_only_the_papers_elbo_teaches_the_encoder_about_hidden_cells(name, elbo)
     assert torch.equal(gradient(x), gradient(x.where(observed, x + 1))) == (elbo == "visible")
 
 
+@pytest.mark.parametrize("name", PAPER_MODELS)
+def test_a_model_declares_the_settings_that_it_reads(name):
+    recipe = WatchedRecipe(recipe_for(name, 100, 3, False, {"variance": "fixed", "checked_draws": 2, "steps": 1}))
+    model, x = MODELS[name](Layout(3), recipe), torch.rand(20, 3)
+    model.fit(x, x.isfinite())
+    assert recipe.read ^ set(MODELS[name].Settings.names()) == {"sizes"}  # which only chooses the others' defaults
+
+
 def test_wide_tables_get_inducing_points():
     for name in PAPER_MODELS[1:]:
         assert recipe_for(name, 100, 10, False, {}).inducing == 0 < recipe_for(name, 100, 900, False, {}).inducing
@@ -103,7 +113,9 @@ def test_each_model_nears_the_exact_conditional_mean(model):
     rows = np.random.default_rng(0).multivariate_normal(np.zeros(4), covariance, 2200)
     test = np.where([False, False, True, True], np.nan, rows[2000:])
     exact = test[:, :2] @ np.linalg.solve(covariance[:2, :2], covariance[:2, 2:])
-    imputer = Imputer(model, max_steps=250, settings={"stored_rows": 500}, random_state=0).fit(rows[:2000])
+    imputer = Imputer(
+        model, max_steps=250, settings={"stored_rows": 500} if model == "row-attention" else None, random_state=0
+    ).fit(rows[:2000])
     assert np.sqrt(np.mean((imputer.transform(test)[:, 2:] - exact) ** 2)) < 0.15  # the column mean scores 0.84
     lower, upper = imputer.predict_interval(test)
     assert np.median((upper - lower)[:, 2:]) == pytest.approx(2 * 1.645 * (1 - 1.28 / 1.8) ** 0.5, rel=0.25)

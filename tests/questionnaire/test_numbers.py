@@ -7,7 +7,7 @@ from sklearn.exceptions import NotFittedError
 
 from tabvae import Imputer, Questionnaire
 from tabvae.conformal.scores import score
-from tabvae.conformal.stopping import Paths, calibrate
+from tabvae.questionnaire.stopping import Paths, calibrate
 
 
 @pytest.fixture(scope="module")

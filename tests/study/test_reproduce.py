@@ -3,12 +3,12 @@ import json
 import pytest
 
 from tabvae.models import PointNetPVAE
-from tabvae.study import reproduce
-from tabvae.study.experiments import benchmarks, imputation, peers
-from tabvae.study.experiments.catalogue import RECORDS
-from tabvae.study.harness import runs
-from tabvae.study.harness.experiment import Session, rehearsal
-from tabvae.study.harness.records import book_folder, is_dirty, read_notes, read_records, run_name
+from tabvae_study import reproduce
+from tabvae_study.experiments import benchmarks, imputation, peers
+from tabvae_study.experiments.catalogue import RECORDS
+from tabvae_study.harness import runs
+from tabvae_study.harness.experiment import Session, rehearsal
+from tabvae_study.harness.records import book_folder, is_dirty, read_notes, read_records, run_name
 
 KEYS = [{"dataset": "iris", "model": model, "seed": 0} for model in ("p-pvae", "mean")]
 
@@ -28,7 +28,7 @@ def test_a_changed_recipe_is_named_and_redone(small_record, monkeypatch, capsys)
     monkeypatch.setattr(PointNetPVAE, "on_tables", {"steps": 40})
     assert reproduce.check([]) == 1
     assert "imputation, 1 runs such as 'iris p-pvae 0': the setting steps was 30" in capsys.readouterr().out
-    monkeypatch.setattr("tabvae.study.harness.cache.source_digest", lambda _: "edited")
+    monkeypatch.setattr("tabvae_study.harness.cache.source_digest", lambda _: "edited")
     after = runs.run("imputation", imputation.score, KEYS, Session("full", 1)).set_index("model")
     assert reproduce.check([]) == 0
     assert after.validation["p-pvae"] != before.validation["p-pvae"] and after.seconds["mean"] == before.seconds["mean"]

@@ -116,7 +116,7 @@ class Experts(Model):
         """What each further expert says, and how many rows or models are behind it."""
         person = torch.full((len(x),), -1, device=x.device) if query.person is None else query.person
         trees = [self.trees(x, observed, columns)] if self.trees is not None else []
-        return trees + ([self.kin(person, columns, query.own)] if self.kin is not None else [])
+        return trees + ([self.kin(x, observed, person, columns, query.own)] if self.kin is not None else [])
 
     def advised(self, cells: Cells, advice: list[tuple[Tensor, Tensor]], observed: Tensor, columns: slice) -> Cells:
         for adviser, (said, count) in zip(self.advisers, advice, strict=True):

@@ -112,7 +112,8 @@ class RowAttention(Experts):
             query, wanted = Query(*queries.T), only(column)
             cells = self.mixed(x, observed, query, wanted)
             if self.kin is not None:
-                cells = self.advisers[-1](cells, *self.kin(query.person, wanted, query.own), observed, wanted)
+                advice = self.kin(x, observed, query.person, wanted, query.own)
+                cells = self.advisers[-1](cells, *advice, observed, wanted)
             return cells.expectation
 
         return self.in_chunks(expect, x, rest, self.as_known)[:, : self.layout.width_of(column)]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tabvae import Imputer
-from tabvae.study.experiments import coherence
+from tabvae_study.experiments import coherence
 
 
 @pytest.mark.parametrize("name", ["p-pvae", "te-pvae", "t-pvae"])

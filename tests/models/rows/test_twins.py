@@ -2,13 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from tabvae import Imputer
 from tabvae.models import Layout
-from tabvae.models.cells import EVERY
 from tabvae.models.rows.holding_out import HoldOut
 from tabvae.models.rows.kin import Kin
 from tabvae.models.rows.twins import find_twins
@@ -77,22 +76,36 @@ def test_visits_are_found_and_strangers_are_left_apart():
         assert adjusted_rand_score(table.id, find_twins(values, ~np.isnan(values))) >= least
 
 
-@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 2)), min_size=5, max_size=60))
-def test_what_is_held_out_together_shares_a_fold(rows):
-    subjects, values = torch.tensor(rows).T
-    held = HoldOut.of(values[:, None].float(), torch.ones(len(rows), 1, dtype=bool), subjects)
+@given(st.lists(st.integers(0, 2), min_size=40, max_size=40))
+def test_copies_and_a_strangers_visits_share_a_fold(third_visits):
+    subjects, values = torch.arange(40).repeat(3), torch.tensor([0] * 40 + [1] * 40 + third_visits)
+    held = HoldOut.of(values[:, None].float(), torch.ones(120, 1, dtype=bool), subjects)
     assert set(held.fold.tolist()) == set(range(5))
-    together, same_fold = held.group[:, None] == held.group, held.fold[:, None] == held.fold
-    assert same_fold[together].all()
-    assert together[held.stranger[:, None] & (held.subjects[:, None] == held.subjects)].all()
+    same_fold, same_subject = held.fold[:, None] == held.fold, subjects[:, None] == subjects
+    assert same_fold[same_subject & (values[:, None] == values)].all()
+    assert same_fold[same_subject & held.stranger].all()
+    assert held.stranger.any() and not same_fold[same_subject].all()  # some people are held out a visit at a time
 
 
-@given(st.lists(st.tuples(st.integers(0, 3), st.none() | st.integers(-5, 5)), min_size=1, max_size=16))
-def test_kin_give_the_mean_of_a_subjects_other_rows(rows):
+@given(st.lists(st.tuples(st.integers(0, 2), st.none() | st.integers(0, 3)), min_size=1, max_size=80))
+@example([(0, 0)] * 16 + [(0, 3)] * 24)
+def test_kin_give_the_mean_and_the_label_shares_of_all_a_subjects_other_rows(rows):
     ids, values = zip(*rows, strict=True)
-    person, x = torch.tensor(ids).unique(return_inverse=True)[1], torch.tensor(np.array(values, np.float32))[:, None]
-    kin = Kin(Layout(1, visits=tuple(person.bincount().tolist())))
-    means, counts = kin(person, EVERY, kin.store(x, ~x.isnan(), person))
+    person, x = torch.tensor(ids).unique(return_inverse=True)[1], torch.tensor(np.array([values] * 2, np.float32)).T
+    kin = Kin(Layout(1, (4,), visits=tuple(person.bincount().tolist())))
+    means, counts = kin.usual(person, kin.store(x, ~x.isnan(), person))
     for row in range(len(rows)):
         others = [v for k, (who, v) in enumerate(rows) if who == ids[row] and k != row and v is not None]
         assert counts[row, 0] == len(others) and means[row, 0, 0] == pytest.approx(np.mean(others or [0]), abs=1e-5)
+        assert (means[row, 1] * len(others)).tolist() == pytest.approx(np.bincount(others, minlength=4), abs=1e-4)
+
+
+def test_a_familiar_persons_level_and_the_days_form_add_up_and_the_level_is_worth_less():
+    generator, person = np.random.default_rng(1), np.tile(np.arange(60), 6)
+    level, form = generator.normal(0, 1.5, 60)[person], generator.normal(size=360)
+    table = pd.DataFrame({"id": person, "level": generator.normal(level, 0.5), "form": form, "score": level + form})
+    imputer, familiar = Imputer(subject="id", max_steps=100, random_state=0).fit(table[:300]), table[300:]
+    assert rmse(imputer.transform(familiar.assign(level=np.nan, score=np.nan)).score - familiar.score) < 0.4
+    empty = familiar.assign(level=np.nan, form=np.nan)
+    known, new = (imputer.rank_questions(rows, "score").mean() for rows in (empty, empty.assign(id=-1)))
+    assert known.level / known.form < 0.9 * new.level / new.form

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_1samp
 
-from tabvae.study.display import lewis
-from tabvae.study.display.cards import Claim, card
-from tabvae.study.display.verdicts import ABOVE_HALF, Interval, on_average, on_every_table, share_of_tables
+from tabvae_study.display import lewis
+from tabvae_study.display.cards import Claim, card
+from tabvae_study.display.verdicts import ABOVE_HALF, Interval, on_average, on_every_table, share_of_tables
 
 WOBBLE = np.array([-2, -1, 0, 1, 2]) / 100
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from tabvae import Imputer
-from tabvae.study.experiments import authors
-from tabvae.study.harness import fits
-from tabvae.study.harness.names import PAPER_MODELS, SMALL_TABLES
+from tabvae_study.experiments import authors
+from tabvae_study.harness import fits
+from tabvae_study.harness.names import PAPER_MODELS, SMALL_TABLES
 
 
 def where(name, value, elbo="all"):

@@ -7,9 +7,9 @@ from sklearn.preprocessing import FunctionTransformer
 
 from tabvae import Imputer, acquire, load_dataset
 from tabvae.models import Rupert
-from tabvae.study import compare
-from tabvae.study.experiments.protocol import Task
-from tabvae.study.harness.records import read_records
+from tabvae_study import compare
+from tabvae_study.experiments.protocol import Task
+from tabvae_study.harness.records import read_records
 
 
 def left_to_right(imputer, rows, target):

@@ -4,8 +4,8 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy.stats import energy_distance
 
-from tabvae.study.experiments import inference, inference_designs
-from tabvae.study.experiments.inference_designs import Population, design
+from tabvae_study.experiments import inference, inference_designs
+from tabvae_study.experiments.inference_designs import Population, design
 
 
 def test_the_analysis_is_least_squares_with_hc2_variances():

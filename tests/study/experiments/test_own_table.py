@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tabvae.schema import Schema
-from tabvae.study.experiments import own_table
+from tabvae_study.experiments import own_table
 
 PEOPLE, VISITS = 150, 3
 WHO = np.repeat(np.arange(PEOPLE), VISITS)

@@ -5,9 +5,9 @@ from sklearn.impute import KNNImputer
 
 from tabvae import load_dataset
 from tabvae.datasets.large import local_copy
-from tabvae.study.experiments import eedi, peers
-from tabvae.study.experiments.baselines import BASELINES, column_means
-from tabvae.study.experiments.protocol import Task, paper_seed
+from tabvae_study.experiments import eedi, peers
+from tabvae_study.experiments.baselines import BASELINES, column_means
+from tabvae_study.experiments.protocol import Task, paper_seed
 
 needs_kin8nm = pytest.mark.skipif(not local_copy("kin8nm.txt"), reason="Kin8nm is not packaged; set TABVAE_DATA")
 

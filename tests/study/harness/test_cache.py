@@ -6,8 +6,8 @@ import pytest
 
 from tabvae import Imputer
 from tabvae.models import Rupert
-from tabvae.study.harness import cache
-from tabvae.study.harness.identity import digest
+from tabvae_study.harness import cache
+from tabvae_study.harness.identity import digest
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -64,7 +64,7 @@ def test_an_edited_module_of_the_users_gives_a_new_result(scratch, monkeypatch):
 
 
 def test_the_same_cell_has_one_digest_in_any_process_and_on_any_line():
-    script = f"\n\n# a comment\n{CELL}\nfrom tabvae.study.harness.identity import digest\nprint(digest(compute))"
+    script = f"\n\n# a comment\n{CELL}\nfrom tabvae_study.harness.identity import digest\nprint(digest(compute))"
     elsewhere = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert elsewhere.strip() == digest(compute_of(CELL))
 

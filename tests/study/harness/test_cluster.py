@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
-from tabvae.study.experiments import imputation
-from tabvae.study.harness.records import read_records
-from tabvae.study.harness.runs import Outcome, Session, grid, run
+from tabvae_study.experiments import imputation
+from tabvae_study.harness.records import read_records
+from tabvae_study.harness.runs import Outcome, Session, grid, run
 
 
 @pytest.fixture

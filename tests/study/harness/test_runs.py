@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabvae.study.harness import parameters
-from tabvae.study.harness.records import matching, read_records, record_path, write_run
-from tabvae.study.harness.runs import Outcome, Session, check_against_reference, grid, run
+from tabvae_study.harness import parameters
+from tabvae_study.harness.records import matching, read_records, record_path, write_run
+from tabvae_study.harness.runs import Outcome, Session, check_against_reference, grid, run
 
 pytestmark = pytest.mark.usefixtures("scratch")
 

@@ -1,0 +1,143 @@
+"""The authors' networks on the paper's seven tables: their settings, our budgets, and the runs behind both tables."""
+
+import json
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from tabvae.acquisition.plan import DRAWS
+from tabvae.datasets import load_dataset
+from tabvae.imputer import Imputer
+
+from ..harness.experiment import Experiment, Key, Outcome, Session
+from ..harness.fits import SavedFit, saved_fit
+from ..harness.names import PAPER_MODELS, VAES
+from ..harness.runs import grid
+from . import imputation, questions
+from .protocol import Task
+
+LADDERS = {
+    "p-pvae": [3000, 9000, 27_000, 81_000, 180_000],
+    "te-pvae": [1400, 4200, 12_600, 25_200],
+    "t-pvae": [600, 1800, 5400, 16_200],
+    "rupert": [600, 1800, 5400, 12_000],
+}
+"""Budgets in steps. Each is three times the one before, up to a cap of about eight CPU minutes for a fit."""
+LADDER_KEYS = [
+    key
+    for dataset, seeds in (("yacht", range(3)), ("kin8nm", [0]))  # Yacht has only 28 validation rows
+    for model in PAPER_MODELS
+    for key in grid(dataset=[dataset], model=[model], steps=LADDERS[model], seed=seeds)
+]
+ENOUGH = 0.02
+"""A budget is enough if no larger one lowers the validation error by this share."""
+
+BUDGETS = {
+    "yacht": {"p-pvae": 3000, "te-pvae": 1400, "t-pvae": 600, "rupert": 600},
+    "kin8nm": {"p-pvae": 3000, "te-pvae": 1400, "t-pvae": 600, "rupert": 600},
+}
+"""What each ladder chose."""
+LONGER_TABLES = ["concrete", "energy", "kin8nm"]
+"""These take Kin8nm's budgets. The others, which have at most 506 rows, take Yacht's."""
+
+REWARD_DRAWS = 100
+"""The answers that the authors imagine for each question. The strategies that we add keep the package's ten."""
+MOST_VALIDATION_ROWS = 200
+"""How many validation rows are asked questions, to choose the best model by."""
+
+
+def their_strategy(model: str) -> str:
+    return "eddi-means" if model in VAES else "variance"
+
+
+def settings_for(dataset: str, model: str, elbo: str = "all", steps: int | None = None) -> dict[str, Any]:
+    """The authors' networks, with what their code sets for each table."""
+    budget = BUDGETS["kin8nm" if dataset in LONGER_TABLES else "yacht"][model]
+    settings: dict[str, Any] = {"sizes": "authors", "steps": steps or budget}
+    if model in VAES:
+        settings["elbo"] = elbo
+    if dataset == "energy" and model in ("p-pvae", "te-pvae"):
+        settings["kl_weight"] = 0.1
+    if dataset in ("energy", "kin8nm") and model == "p-pvae":
+        settings["token"] = "x,e,b"
+    if dataset == "concrete" or elbo == "visible":
+        settings["keep"] = "last"
+    return settings
+
+
+def fitted(
+    session: Session, dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None
+) -> tuple[SavedFit, Task]:
+    task, settings = imputation.task_for(dataset, seed, session), settings_for(dataset, model, elbo, steps)
+    imputer = Imputer(model, settings=settings, device=session.device, random_state=seed)
+    return saved_fit(f"{dataset}-{model}-{elbo}-{seed}-{settings['steps']}", imputer, task.train), task
+
+
+def recipe_of(dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None) -> Key:
+    return imputation.recipe_of(dataset, model, seed, **settings_for(dataset, model, elbo, steps))
+
+
+def errors(session: Session, seed: int, **key: Any) -> Outcome:
+    """Table 1's error, on the test rows and on the validation rows."""
+    fit, task = fitted(session, seed=seed, **key)
+    row = {
+        "rmse": task.rmse(fit.imputer.transform(task.shown)),
+        "seconds": fit.seconds,
+        "error_rate": float("nan"),
+        "validation": imputation.validation_error(fit.imputer, task, seed, fit.held_out),
+    }
+    return Outcome(pd.DataFrame([row]))
+
+
+def errors_and_area(session: Session, **key: Any) -> Outcome:
+    """`errors`, and the AUIC under the paper's strategy."""
+    area = follow(session, strategy=their_strategy(key["model"]), **key).rows.auic
+    return Outcome(errors(session, **key).rows.assign(auic=area))
+
+
+def learning(session: Session, **key: Any) -> Outcome:
+    """What the second half of training gained, and the history of its checks."""
+    imputer = fitted(session, **key)[0].imputer
+    history = json.dumps(imputer.history_.map(lambda value: float(f"{value:.4g}")).to_dict("list"))
+    return Outcome(pd.DataFrame([{"gain": imputation.late_gain(imputer), "history": history}]))
+
+
+def rung(session: Session, seed: int, **key: Any) -> Outcome:
+    """One budget's validation error. No test row is scored."""
+    fit, task = fitted(session, seed=seed, **key)
+    error = imputation.validation_error(fit.imputer, task, seed, fit.held_out)
+    return Outcome(pd.DataFrame([{"validation": error, "seconds": fit.seconds}]))
+
+
+def draws_for(model: str, strategy: str) -> int:
+    return REWARD_DRAWS if strategy == their_strategy(model) else DRAWS
+
+
+def follow(session: Session, dataset: str, model: str, strategy: str, **key: Any) -> Outcome:
+    """Table 2's curve. The paper's strategy also gets an AUIC on the validation rows."""
+    (fit, task), data = fitted(session, dataset, model, **key), load_dataset(dataset)
+    score = partial(questions.scored, fit.imputer, data=data, strategy=strategy, draws=draws_for(model, strategy))
+    row = score(task) | {"validation": float("nan")}
+    if strategy == their_strategy(model):
+        rows = task.train.iloc[fit.held_out[: min(MOST_VALIDATION_ROWS, len(task.truth))]]
+        row["validation"] = score(replace(task, truth=rows))["auic"]
+    return Outcome(pd.DataFrame([row]))
+
+
+def settings_with_strategy(strategy: str, **key: Any) -> Key:
+    drawn = {"answers_drawn": draws_for(key["model"], strategy), "random_orders": questions.RANDOM_ORDERS}
+    return recipe_of(**key) | drawn
+
+
+def probe(key: Key) -> Key:
+    """Iris, which is small and has numbers, groups and a label, stands for every table."""
+    return key | {"dataset": "iris", "seed": 0} | ({"steps": LADDERS[key["model"]][0]} if "steps" in key else {})
+
+
+score = Experiment(errors, probe, recipe_of)
+score_visible = Experiment(partial(errors_and_area, elbo="visible"), probe, partial(recipe_of, elbo="visible"))
+progress = Experiment(learning, probe, recipe_of)
+ladder = Experiment(rung, probe, recipe_of)
+information_curve = Experiment(follow, probe, settings_with_strategy)

@@ -1,0 +1,182 @@
+"""The poster's studies: one run is one repeat, and scores every method on each group of test rows."""
+
+import warnings
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from tabvae.conformal import GaussianLinear, ImputeThenRegress, MaskedCQR, TooFewRowsWarning, coverage_by_pattern
+from tabvae.conformal.coverage import pattern_names
+from tabvae.datasets import load_dataset
+
+from ..harness.cache import rehearsing
+from ..harness.experiment import Experiment, Key, Outcome, Session
+from ..harness.records import read_records
+
+ALL = "all"
+"""The name of the test rows whose gaps fall as in training."""
+
+MASKING = ["exact", "nested", "nested-star"]
+
+Rows = tuple[np.ndarray, np.ndarray]
+Predictor = Callable[[np.ndarray], np.ndarray]
+
+
+def fit_methods(train: Rows, calibration: Rows, alpha: float, seed: int, names: list[str]) -> dict[str, Predictor]:
+    """The named methods. "cqr" is blind to the pattern; the others have it as features."""
+    cqr = MaskedCQR(alpha=alpha, random_state=seed).fit(*train).calibrate(*calibration)
+
+    def variant(method: str) -> Predictor:
+        return lambda X: np.asarray(cqr.set_params(method=method).predict_interval(X))
+
+    methods = {"cqr+pattern": variant("marginal")} | {name: variant(name) for name in MASKING}
+    if "cqr" in names:
+        blind = MaskedCQR("marginal", alpha, add_pattern=False, random_state=seed).fit(*train).calibrate(*calibration)
+        methods["cqr"] = lambda X: np.asarray(blind.predict_interval(X))
+    if "qr" in names:
+        X, y = (np.concatenate(part) for part in zip(train, calibration, strict=True))
+        qr = ImputeThenRegress(X, y, alpha, seed=seed)
+        methods["qr"] = lambda X: qr.predict(qr.encode(X))
+    if "mapie" in names:
+        methods["mapie"] = mapie_cqr(cqr, calibration, alpha)
+    return {name: methods[name] for name in names}
+
+
+def mapie_cqr(cqr: MaskedCQR, calibration: Rows, alpha: float) -> Predictor:
+    """MAPIE's CQR around the same imputed features and the same network, so that only the calibration differs."""
+    from mapie.regression import ConformalizedQuantileRegressor
+
+    from .adapters import FixedQuantile
+
+    quantiles = cqr.quantiles_
+    assert isinstance(quantiles, ImputeThenRegress)
+    ends = [FixedQuantile(quantiles.regressors[0], weights) for weights in ((1, 0), (0, 1), (0.5, 0.5))]
+    mapie = ConformalizedQuantileRegressor(ends, confidence_level=1 - alpha, prefit=True)
+    mapie.conformalize(quantiles.features(calibration[0]), calibration[1])
+    return lambda X: mapie.predict_interval(quantiles.features(X), symmetric_correction=True)[1][..., 0]
+
+
+def evaluate(
+    methods: dict[str, Predictor], tests: dict[str, Rows], model: GaussianLinear | None, alpha: float
+) -> Outcome:
+    """One row for each method and named test set."""
+    X, y = (np.concatenate(part) for part in zip(*tests.values(), strict=True))
+    names = np.repeat(list(tests), [len(outcomes) for _, outcomes in tests.values()])
+    if model is not None:
+        methods = methods | {"oracle": lambda X: model.oracle_interval(X, alpha)}
+    with warnings.catch_warnings(action="ignore", category=TooFewRowsWarning):  # reported as the share of infinite ones
+        tables = {name: coverage_by_pattern(predict(X), y, names) for name, predict in methods.items()}
+    return Outcome(pd.concat(tables, names=["method"])[["coverage", "length", "infinite"]].round(4).reset_index())
+
+
+def imposed(rows: Rows, missing: np.ndarray) -> Rows:
+    return np.where(missing, np.nan, rows[0]), rows[1]
+
+
+def extremes(dimension: int) -> dict[str, np.ndarray]:
+    """Nothing missing; only X4 observed, the authors' other extreme; and only X3 observed, which is much harder."""
+    patterns = np.vstack([np.zeros(dimension, bool), ~np.eye(dimension, dtype=bool)[[3, 2]]])
+    return dict(zip(pattern_names(patterns), patterns, strict=True))
+
+
+def simulate(
+    session: Session, study: str, dimension: int, train: int, calibration: int, rate: float, alpha: float, repeat: int
+) -> Outcome:
+    """One repeat of a study: by "patterns" (every one), by number of "gaps", on the "extremes", or "not-mcar"."""
+    model = GaussianLinear.of_poster(dimension)
+    data, chance = np.random.default_rng([repeat, train, calibration]).spawn(2)
+    size = 0.1 if rehearsing() else 1 if session.full else 0.25
+
+    def draw(n: float, rate: float = rate) -> Rows:
+        if study != "not-mcar":
+            return model.sample(int(n), rate, data)
+        X, y = model.sample(int(n), 0.0, data)  # the outcome's own noise decides whether X1 goes missing
+        missing = chance.random(X.shape) < rate
+        missing[:, 0] = chance.random(len(y)) < expit(4 * (abs(y - X @ model.beta) - 1.4))
+        return imposed((X, y), missing)
+
+    fitting = draw(train), draw(calibration)
+    names = ["cqr+pattern", *MASKING]
+    if study == "patterns":
+        patterns = np.array(list(product([False, True], repeat=dimension)))
+        tests = {
+            name: imposed(draw(400 * size, 0), m) for name, m in zip(pattern_names(patterns), patterns, strict=True)
+        }
+        names, tests[ALL] = ["qr", "cqr", *names], draw(1000 * size)
+    elif study == "gaps":
+        ranks = chance.random((dimension, int(100 * size), dimension)).argsort(-1)
+        tests = {str(gaps): imposed(draw(100 * size, 0), ranks[gaps] < gaps) for gaps in range(dimension)}
+        names = ["qr", "mapie", *names]
+    elif study == "extremes":
+        tests = {name: imposed(draw(2000 * size, 0), missing) for name, missing in extremes(dimension).items()}
+        names = ["qr", *names]
+    else:
+        X, y = draw(2000 * size)
+        lacking = np.isnan(X[:, 0])
+        tests = {ALL: (X, y), "X1 observed": (X[~lacking], y[~lacking]), "X1 missing": (X[lacking], y[lacking])}
+    return evaluate(fit_methods(*fitting, alpha, repeat, names), tests, None if study == "not-mcar" else model, alpha)
+
+
+CONCRETE_PATTERNS = ["00000000", "10000000", "00010000", "00000001", "11000000", "10000001", "00001110", "11010001"]
+"""Fixed beforehand: from nothing missing to lacking cement, slag, water and age, which matter most."""
+
+
+def concrete_rows(rate: float, repeat: int) -> tuple[Rows, Rows, dict[str, Rows]]:
+    """630 training and 200 calibration rows with gaps, and the other 200 under each pattern."""
+    generator = np.random.default_rng(repeat)
+    values = generator.permutation(load_dataset("concrete").frame.to_numpy())
+    X, y = values[:, :-1], values[:, -1]
+    holed = np.where(generator.random(X.shape) < rate, np.nan, X)
+    tests = {name: imposed((X[830:], y[830:]), np.array(list(name)) == "1") for name in CONCRETE_PATTERNS}
+    return (holed[:630], y[:630]), (holed[630:830], y[630:830]), tests | {ALL: (holed[830:], y[830:])}
+
+
+def on_concrete(session: Session, rate: float, alpha: float, repeat: int) -> Outcome:
+    train, calibration, tests = concrete_rows(rate, repeat)
+    return evaluate(
+        fit_methods(train, calibration, alpha, repeat, ["qr", "mapie", "cqr+pattern", *MASKING]), tests, None, alpha
+    )
+
+
+def first_repeat(key: Key) -> Key:
+    return key | {"repeat": 0}
+
+
+gaussian, concrete = Experiment(simulate, first_repeat), Experiment(on_concrete, first_repeat)
+
+
+def check_coverage(rows: pd.DataFrame, test_rows: int) -> None:
+    """Fail if a method's mean coverage is more than four sampling errors outside what theory promises it.
+
+    Chance enters twice: through the calibration rows that the method can use, and through the `test_rows`.
+    """
+    for (method, pattern, _), runs in rows.groupby(["method", "pattern", "train"]):
+        run, masked = runs.iloc[0], method in MASKING
+        if masked == (pattern == ALL) or method in ("qr", "oracle"):
+            continue  # masking promises each pattern, plain CQR the average row, and QR nothing
+        observed = run.dimension - int(pattern) if run.study == "gaps" else pattern.count("0")
+        usable = run.calibration * ((1 - run.rate) ** observed if masked else 1)
+        error = 4 * (run.alpha * (1 - run.alpha) * (1 / usable + 1 / test_rows) / len(runs)) ** 0.5
+        low, high = (1 - 2 * run.alpha, 1) if "nested" in method else (1 - run.alpha, 1 - run.alpha + 2 / usable)
+        if not low - error <= runs.coverage.mean() <= high + error:
+            raise AssertionError(f"{method} covers {runs.coverage.mean():.3f} of {pattern}, not {low:g} ± {error:.3f}.")
+
+
+def of_poster(study: str) -> pd.DataFrame:
+    """A study's recorded repeats at the poster's settings, without any that a reader has added at others."""
+    rows = read_records(f"intervals-{study}").query("alpha == 0.1 and rate == 0.2")
+    if study in ("patterns", "not-mcar", "gaps"):
+        rows = rows.query("train == 500 and calibration == 250")
+    return rows if study == "concrete" else rows[rows.dimension == (10 if study in ("gaps", "extremes") else 3)]
+
+
+def summarise(rows: pd.DataFrame, by: list[str] | None = None) -> pd.DataFrame:
+    """Means over repeats with their standard errors. A length is infinite if any interval was."""
+    keys = [*(by or []), "method", "pattern"]
+    grouped = rows.replace(np.inf, np.nan).groupby(keys, sort=False)[["coverage", "length", "infinite"]]
+    table = grouped.mean().join(grouped.sem()[["coverage", "length"]].add_suffix("_se"))
+    table.loc[table.infinite > 0, ["length", "length_se"]] = np.inf, np.nan
+    return table.reset_index()

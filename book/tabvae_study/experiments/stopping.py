@@ -1,0 +1,142 @@
+"""The questionnaire's study: one run fits one model, and splits its held-out rows many times."""
+
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from tabvae.conformal import GaussianLinear, MaskedCQR
+from tabvae.conformal.scores import widen
+from tabvae.datasets import load_dataset
+from tabvae.imputer import Imputer
+from tabvae.questionnaire import Questionnaire
+from tabvae.questionnaire.stopping import Paths, calibrate, correction_at
+
+from ..harness.cache import fit_once, rehearsing
+from ..harness.experiment import Experiment, Key, Outcome, Session
+from .intervals import concrete_rows, evaluate, extremes, first_repeat, fit_methods, imposed
+
+TABLES = {"boston": "MEDV", "concrete": "strength", "energy": "heating_load", "gaussian": "y"}
+CALIBRATION_ROWS = 180
+SLACKS = (0.6, 0.8, 0.9, 1.0, 1.1, 1.25, 1.6, 2.0)
+"""The wanted widths, as multiples of the width that asking everything gives."""
+
+
+def as_table(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(X, columns=[f"X{j + 1}" for j in range(X.shape[1])]).assign(y=y)
+
+
+def model_for(session: Session, seed: int) -> Imputer:
+    return Imputer(max_steps=None if session.full else 100, device=session.device, random_state=seed)
+
+
+def train_and_pool(dataset: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Training rows, and 240 held-out rows that are split into calibration and test rows."""
+    if dataset == "gaussian":
+        frame = as_table(*GaussianLinear.of_poster(10).sample(1240, random_state=seed))
+    else:
+        frame = (
+            load_dataset(dataset).frame.drop(columns="cooling_load", errors="ignore").sample(frac=1, random_state=seed)
+        )
+    return frame[240 : 300 if rehearsing() else None], frame[:240]
+
+
+def summary(intervals: np.ndarray, y: np.ndarray, questions: np.ndarray) -> dict[str, float]:
+    covered = (intervals[:, 0] <= y) & (y <= intervals[:, 1])
+    return {"coverage": covered.mean(), "width": np.diff(intervals).mean(), "questions": questions.mean()}
+
+
+def calibrated_policies(paths: dict[str, Paths], y: np.ndarray, order: np.ndarray, alpha: float) -> Iterator[dict]:
+    """One split's results. Wanted widths come from the rows that set the threshold, and from no others."""
+    held, test = order[:CALIBRATION_ROWS], order[CALIBRATION_ROWS:]
+    tuning, adaptive = held[: CALIBRATION_ROWS // 3], paths["variance"]
+    everything = np.diff(adaptive[tuning].stop(-np.inf)[0]).mean() + 2 * correction_at(
+        -np.inf, adaptive[tuning], y[tuning], alpha
+    )
+    own, questions = adaptive[test].stop(-np.inf)
+    correction = correction_at(-np.inf, adaptive[held[len(tuning) :]], y[held[len(tuning) :]], alpha)
+    yield {"policy": "everything", "slack": 0} | summary(widen(own, correction), y[test], questions)
+    for slack in SLACKS:
+        for policy, path in paths.items():
+            calibration = calibrate(path[held], y[held], slack * everything, alpha)
+            own, questions = path[test].stop(calibration.threshold)
+            yield {"policy": policy, "slack": slack} | summary(widen(own, calibration.correction), y[test], questions)
+        own, questions = adaptive[test].stop(slack * everything)
+        yield {"policy": "trusting", "slack": slack} | summary(own, y[test], questions)
+
+
+def compare_policies(session: Session, dataset: str, alpha: float, seed: int) -> Outcome:
+    """Each policy's coverage, width and questions, on 20 splits of one model's held-out rows."""
+    target, (train, pool) = TABLES[dataset], train_and_pool(dataset, seed)
+    imputer, y = fit_once(model_for(session, seed), train), pool[target].to_numpy()
+    forms = {
+        s: Questionnaire(imputer, target, budget=np.inf, alpha=alpha, strategy=s)
+        for s in ("variance", "static", "random")
+    }
+    paths = {strategy: cast(Paths, form.paths(pool)) for strategy, form in forms.items()}
+    orders = [np.random.default_rng([seed, split]).permutation(len(pool)) for split in range(20)]
+    rows = [{"split": i} | row for i, order in enumerate(orders) for row in calibrated_policies(paths, y, order, alpha)]
+    rows += [{"split": i} | mcar_calibrated(forms["variance"], paths["variance"], pool, orders[i]) for i in range(4)]
+    return Outcome(pd.DataFrame(rows).round(4))
+
+
+def mcar_calibrated(form: Questionnaire, paths: Paths, pool: pd.DataFrame, order: np.ndarray) -> dict:
+    """Stop at the model's median final width, and calibrate each chosen pattern as if it had arisen by chance."""
+    held, test = order[:CALIBRATION_ROWS], order[CALIBRATION_ROWS:]
+    _, questions = paths[test].stop(np.median(np.diff(paths[held].stop(-np.inf)[0])))
+    X, y = pool[form.plan.names], pool[form.target].to_numpy()
+    asked = paths.choices[test].argsort(1) < questions[:, None]
+    cqr = MaskedCQR("exact", form.alpha, model=form.imputer, target=form.target).calibrate(X.iloc[held], y[held])
+    intervals = np.asarray(cqr.predict_interval(X.iloc[test].where(asked)))
+    return {"policy": "as if MCAR", "slack": 1.0} | summary(intervals, y[test], questions)
+
+
+def compare_quantiles(session: Session, dataset: str, alpha: float, repeat: int) -> Outcome:
+    """`exact` around a model that reads gaps, against `exact` around impute-then-regress."""
+    model = GaussianLinear.of_poster(10) if dataset == "gaussian" else None
+    if model is None:
+        train, calibration, tests = concrete_rows(0.2, repeat)
+    else:
+        generator = np.random.default_rng(repeat)
+        train, calibration = model.sample(500, 0.2, generator), model.sample(250, 0.2, generator)
+        tests = {name: imposed(model.sample(300, 0, generator), missing) for name, missing in extremes(10).items()}
+    imputer = model_for(session, repeat).fit(as_table(*train))
+    native = MaskedCQR("exact", alpha, model=imputer, target="y").calibrate(*calibration)
+    methods = fit_methods(train, calibration, alpha, repeat, ["exact"])
+    tests.pop("all", None)
+    return evaluate(methods | {"native": lambda X: np.asarray(native.predict_interval(X))}, tests, model, alpha)
+
+
+def settings_of(dataset: str, alpha: float, seed: int) -> Key:
+    return vars(model_for(Session("full"), seed).recipe_for(*train_and_pool(dataset, seed)[0].shape))
+
+
+questionnaires = Experiment(compare_policies, lambda key: key | {"dataset": "concrete", "seed": 0}, settings_of)
+native_quantiles = Experiment(compare_quantiles, first_repeat)
+
+
+def oracle_widths(model: GaussianLinear) -> list[float]:
+    """The oracle's length after each answer, when each question is the one that shortens it most."""
+    missing, widths = np.ones(len(model.beta), bool), []
+    while missing.any():
+        options = (missing & ~np.eye(len(missing), dtype=bool))[missing]
+        lengths = np.asarray(model.oracle_length(options))
+        missing = options[lengths.argmin()]
+        widths.append(lengths.min())
+    return widths
+
+
+def within_fifteen_percent(curves: pd.DataFrame) -> dict[str, float]:
+    """The cheapest adaptive setting that is nearly as narrow as asking everything, from means by policy and slack."""
+    everything, adaptive = curves.loc["everything"].iloc[0], curves.loc["variance"]
+    chosen = (
+        adaptive[adaptive.width <= max(1.15 * everything.width, adaptive.width.min())].nsmallest(1, "questions").iloc[0]
+    )
+    others = {policy: curves.loc[[policy, "everything"]].sort_values("width") for policy in ("static", "random")}
+    return {
+        "coverage": chosen.coverage,
+        "width ÷ everything": chosen.width / everything.width,
+        "share of questions": chosen.questions / everything.questions,
+        "questions": chosen.questions,
+    } | {policy: float(np.interp(chosen.width, curve.width, curve.questions)) for policy, curve in others.items()}

@@ -1,0 +1,92 @@
+"""Checks of a chapter's parameters, which papermill's `-p` passes as text."""
+
+from collections.abc import Collection
+from numbers import Real
+from typing import Any
+
+import torch
+import yaml
+
+from tabvae.models import MODELS
+
+from .experiment import Session
+from .names import SMALL_TABLES
+
+
+def parsed(value: Any) -> Any:
+    return yaml.safe_load(value) if isinstance(value, str) else value
+
+
+def as_list(value: Any) -> list[Any]:
+    """A list, from one value, a list, or text such as "a,b" or "[0, 1]"."""
+    value = parsed(f"[{value.strip('[]')}]") if isinstance(value, str) else value
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+def choice(name: str, value: Any, valid: Collection[Any]) -> Any:
+    if value not in valid:
+        raise ValueError(f"Unknown {name} {value!r}; choose from {', '.join(map(str, valid))}.")
+    return value
+
+
+def choices(name: str, value: Any, valid: Collection[Any], default: Any = None) -> list[Any]:
+    value = default if value is None else value
+    if not as_list(value):
+        raise ValueError(f"No {name} was given; choose from {', '.join(map(str, valid))}.")
+    return [choice(name, item, valid) for item in as_list(value)]
+
+
+def count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+    value = parsed(value)
+    if type(value) is not int or value < least or (most is not None and value > most):
+        raise ValueError(
+            f"{name} must be a whole number from {least}{f' to {most}' if most else ' up'}, not {value!r}."
+        )
+    return value
+
+
+def share(name: str, value: Any) -> float:
+    value = parsed(value)
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise ValueError(f"{name} must be a number strictly between 0 and 1, not {value!r}.")
+    return float(value)
+
+
+def mapping(name: str, value: Any) -> dict[str, Any]:
+    value = {} if value is None else parsed(value)
+    if not isinstance(value, dict):
+        raise ValueError(f"{name} must look like '{{name: value, other: value}}', not {value!r}.")
+    return value
+
+
+def seed_list(value: Any, default: Any = 0) -> list[Any]:
+    """Whole numbers, or "paper" for the paper's own split."""
+    if not (seeds := as_list(default if value is None else value)):
+        raise ValueError("No seed was given.")
+    return [seed if seed == "paper" else count("a seed that is not 'paper'", seed, 0) for seed in seeds]
+
+
+def repeat_seeds(seeds: Any, repeats: Any, default: int) -> list[int]:
+    """The seeds of a study that has no published split: those given, or one for each repeat."""
+    counted = range(count("repeats", default if repeats is None else repeats))
+    return [count("a seed", seed, 0) for seed in seed_list(seeds, counted)]
+
+
+def table_grid(session: Session, datasets: Any, models: Any, seeds: Any) -> tuple[list[str], list[str], list[Any]]:
+    """The tables, models and seeds behind Tables 1 and 2."""
+    return (
+        choices("data set", datasets, SMALL_TABLES, SMALL_TABLES if session.full else ["concrete", "yacht"]),
+        choices("model", models, MODELS),
+        seed_list(seeds, ["paper", *range(5)] if session.full else "paper"),
+    )
+
+
+def start(budget: str, n_jobs: int | str, device: str, rerun: bool | str = False) -> Session:
+    """The checked parameters that all experiment chapters share."""
+    devices = ["auto", "cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+    return Session(
+        choice("budget", budget, ["quick", "full"]),
+        -1 if parsed(n_jobs) == -1 else count("n_jobs", n_jobs),
+        choice("device", device, devices),
+        choice("rerun", parsed(rerun), [True, False]),
+    )

@@ -1,0 +1,36 @@
+"""Names that no chapter uses, and that the chapters of an earlier release do."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from .display.lewis import contest
+from .experiments.authors import ENOUGH
+from .experiments.protocol import paper_seed
+from .experiments.published import on_five_splits
+from .harness.names import PAPER_MODELS
+from .harness.records import read_records
+
+
+def gains(measure: Callable[..., pd.DataFrame], sizes: str, claimed: list[str], rivals: list[str]) -> pd.DataFrame:
+    """On each table: the two models that were chosen most often, and the first's gain over the second."""
+    picks = contest(measure, claimed, rivals).groupby("dataset")[["claimed", "rival"]].agg(lambda m: m.mode()[0])
+    scores, rows = measure(sizes), {}
+    for dataset, (first, second) in picks.iterrows():
+        splits = scores.loc[dataset]
+        five, own = splits[splits.index < 10].tail(5), splits.loc[paper_seed(dataset)]
+        rows[dataset] = [1 - (five[first] / five[second]).mean(), 1 - own[claimed].min() / own[rivals].min()]
+    return picks.join(pd.DataFrame(rows, ["five splits", "paper's split"]).T)
+
+
+def elbo_gains(sizes: str) -> pd.Series:
+    """On each table, the share by which the paper's ELBO lowers the error against the visible-only one."""
+    prefix = "authors-" if sizes == "authors" else ""
+    both = on_five_splits(f"{prefix}elbo").merge(read_records(f"{prefix}imputation"), on=["dataset", "model", "seed"])
+    return (1 - both.rmse_y / both.rmse_x).groupby(both.dataset).mean()
+
+
+def unconverged() -> list[str]:
+    """The models whose second half of training still lowered the validation error."""
+    gain = on_five_splits("authors-progress").groupby("model").gain.mean()
+    return [model for model in PAPER_MODELS if gain[model] > ENOUGH]

@@ -1,0 +1,36 @@
+"""The reward of Lewis et al.'s Algorithm 1. Its loop is `Plan.ask`."""
+
+import torch
+from torch import Tensor
+
+from ..models import Batch, Model
+from ..models.cells import only
+from .answers import Answers
+
+
+def variance_reward(model: Model, rows: Batch, questions: Tensor, pairs: Tensor, t: Tensor, draws: int) -> Tensor:
+    r""":math:`r_i = \mathrm{Var}(x_t \mid x_O) - \mathrm{mean}_k \mathrm{Var}(x_t \mid x_O, x_i^k)`, (pairs,).
+
+    The paper leaves out the first term, which is the same for all of a row's questions. With it, a reward can be
+    divided by a cost.
+
+    Arguments:
+        model: Gives the distributions.
+        rows: What is known so far.
+        questions: The columns that each question reveals, (questions, columns).
+        pairs: The row and the question i to score, (pairs, 2).
+        t: The targets' columns.
+        draws: How many answers to imagine.
+    """
+    answers = Answers(model, rows, questions, pairs, draws)
+    possible = answers.weights.nonzero(as_tuple=True)
+    after = torch.zeros_like(answers.weights)  # (pairs, answers)
+    after[possible] = model.in_chunks(lambda pair, k: variance(model, answers.given(pair, k), t), *possible)
+    return variance(model, rows, t)[answers.row] - (answers.weights * after).sum(1)
+
+
+def variance(model: Model, rows: Batch, t: Tensor) -> Tensor:
+    """The sum of the targets' variances, (rows,). A model's own quick way to find it does not take a subject."""
+    if rows.subject is None:
+        return rows.given_to(model.variance_of, t)
+    return torch.cat([rows.given_to(model.of_columns, only(j)).variance for j in t.tolist()], 1).sum(1)
