@@ -5,7 +5,6 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
 from statistics import fmean
 
 import torch
@@ -22,10 +21,6 @@ WARM_UP, COOL_DOWN = 0.05, 0.7
 SMALLEST_MUON_SIDE = 16
 
 GENERATOR_LOCK = threading.RLock()
-
-REHEARSAL: ContextVar[list[float] | None] = ContextVar("rehearsal", default=None)
-"""While this holds a list, each training takes a few steps only, and adds numbers that identify what it did."""
-REHEARSAL_STEPS = 21  # the fewest with a step inside the warm-up
 
 
 class Curve(list):
@@ -90,9 +85,6 @@ def train(
     has the lowest "error", has the lowest validation "loss", which `measure` must then give, or is the "last".
     """
     steps, checks = recipe.steps, recipe.checks
-    if (fingerprint := REHEARSAL.get()) is not None:
-        fingerprint += [steps, checks]
-        steps, checks = min(steps, REHEARSAL_STEPS), 1
     steppers, history, losses = optimisers(module, recipe), [], []
     best, best_state = math.inf, module.state_dict()
     module.train()
@@ -102,8 +94,6 @@ def train(
         value = loss(done)
         if not value.isfinite():
             raise FloatingPointError(f"The loss became {value.item()} at step {step}; try a lower learning_rate.")
-        if fingerprint is not None and step % 5 == 1:
-            fingerprint.append(value.item())
         losses.append(value.item())
         value.backward()
         rate = recipe.learning_rate * min(done / WARM_UP, (1.01 - done) / COOL_DOWN, 1)

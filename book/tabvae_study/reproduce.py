@@ -15,7 +15,7 @@ import papermill
 
 from .experiments.catalogue import RECORDS
 from .harness.experiment import Key
-from .harness.records import book_folder, is_dirty, read_notes, read_records, record_path, run_name
+from .harness.records import book_folder, is_dirty, read_notes, record_path, recorded_keys, run_name
 from .harness.runs import workers
 from .harness.staleness import stamps, why_stale
 
@@ -25,7 +25,7 @@ DIRTY = "it came from uncommitted code"
 def faults(name: str) -> Iterator[tuple[Key, str]]:
     """The runs of a record that are stale or that came from uncommitted code, each with the cause."""
     experiment, [example, *_] = RECORDS[name]
-    keys, notes = read_records(name)[list(example)].drop_duplicates().to_dict("records"), read_notes(name)
+    keys, notes = recorded_keys(name, example), read_notes(name)
     for key, today in zip(keys, stamps(experiment, keys), strict=True):
         note = notes.get(run_name(key))
         if cause := why_stale(note, today) or (note and is_dirty(note) and DIRTY):

@@ -39,6 +39,9 @@ class QuantileNetwork(BaseEstimator):
         self.dropout = dropout
         self.random_state = random_state
 
+    def steps_for(self, rows: int) -> int:
+        return min(max(rows // 8, 300), 1500) if self.max_steps is None else self.max_steps
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         check_alpha(self.alpha)
         features, outcomes = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
@@ -47,8 +50,7 @@ class QuantileNetwork(BaseEstimator):
         x = torch.tensor(self.scaler_.transform(features), dtype=torch.float32)
         z = torch.tensor((outcomes - self.centre_) / self.scale_, dtype=torch.float32)
         levels = torch.tensor([self.alpha / 2, 1 - self.alpha / 2], dtype=torch.float32)
-        steps = min(max(len(x) // 8, 300), 1500) if self.max_steps is None else self.max_steps
-        recipe = Training(steps=steps, batch=96, learning_rate=0.005, weight_decay=0.3, checks=4)
+        recipe = Training(steps=self.steps_for(len(x)), batch=96, learning_rate=0.005, weight_decay=0.3, checks=4)
 
         def loss(rows: Tensor) -> Tensor:
             return pinball_loss(self.layers_(x[rows]), z[rows], levels)

@@ -1,14 +1,18 @@
 import json
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from tabvae import Imputer
 from tabvae.models import PointNetPVAE
 from tabvae_study import reproduce
 from tabvae_study.experiments import benchmarks, imputation, peers
 from tabvae_study.experiments.catalogue import RECORDS
 from tabvae_study.harness import runs
-from tabvae_study.harness.experiment import Session, rehearsal
+from tabvae_study.harness.experiment import Rehearsal, Session
 from tabvae_study.harness.records import book_folder, is_dirty, read_notes, read_records, run_name
+from tabvae_study.harness.staleness import stamps, why_stale
 
 KEYS = [{"dataset": "iris", "model": model, "seed": 0} for model in ("p-pvae", "mean")]
 
@@ -41,12 +45,31 @@ def test_a_changed_loss_is_stale_unless_it_is_listed_as_waiting(
     small_record, scratch, monkeypatch, capsys, constant, value
 ):
     monkeypatch.setattr(f"tabvae.models.lewis.{constant}", value)
+    monkeypatch.setattr("tabvae_study.harness.cache.source_digest", lambda _: "edited")
     assert reproduce.check([]) == 1
     for model, stale in (("rupert", 1), ("p-pvae", 0)):
         waiting = [{"record": "imputation", "runs": {"model": model}, "why": "Soon."}]
         (scratch / "results" / "waiting.json").write_text(json.dumps(waiting))
         assert reproduce.check([]) == stale
     assert "Waiting: imputation" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("record", "run", "fault"),
+    [
+        ("headline", {"dataset": "food", "model": "row-attention"}, ("trees.SETTINGS", {"verbose": -1})),
+        ("headline", {"dataset": "food", "model": "row-attention"}, ("shortlist.LEVELS", 1)),
+        ("inference", {"study": "twins"}, ("kin.LEAST_VARIANCE", 100.0)),
+    ],
+    ids=["trees", "shortlist", "subjects"],
+)
+def test_a_rehearsal_reaches_every_part_of_row_attention(record, run, fault, scratch, monkeypatch):
+    experiment, keys = RECORDS[record]
+    key = next(key for key in keys if run.items() <= key.items())
+    monkeypatch.setattr(f"tabvae.models.rows.{fault[0]}", fault[1])
+    [today] = stamps(experiment, [key])
+    monkeypatch.delenv("TABVAE_BOOK")
+    assert why_stale(read_notes(record)[run_name(key)], today) == "a few steps of it now give other numbers"
 
 
 def test_every_record_is_catalogued_whole_and_from_committed_code():
@@ -58,19 +81,40 @@ def test_every_record_is_catalogued_whole_and_from_committed_code():
 
 
 def test_the_peer_that_has_no_fingerprint_runs_at_the_full_budget():
-    with rehearsal():
-        forest, mean = (
-            peers.mixed(Session("full"), dataset="penguins", model=m, seed=0) for m in ("miceforest", "mean")
-        )
+    forest, mean = (peers.mixed(Rehearsal(), dataset="penguins", model=m, seed=0) for m in ("miceforest", "mean"))
     assert forest.rows.rmse.item() < mean.rows.rmse.item()
 
 
+def is_filled(table):
+    return table.shape[0] == 64 and table.notna().all(axis=None)
+
+
+DOES_ITS_WORK = {
+    "questions": lambda rewards: rewards.count(axis=1).tolist() == [13],
+    "intervals": lambda ends: ends.shape == (64, 2) and np.isfinite(ends).all(),
+    "gathering": lambda encodings: len(encodings) == 64,
+    "columns": lambda gradients: all(gradient.isfinite().all() for gradient in gradients),
+    "image_training": lambda imputer: imputer.n_rows_ == 5000,
+    "rows": is_filled,
+    "transform": is_filled,
+    "many": lambda imputer: (imputer.n_rows_, imputer.n_features_in_) == (64, 30),
+    "widest": lambda imputer: (imputer.n_rows_, imputer.n_features_in_) == (1000, 64),
+}
+
+
 @pytest.mark.parametrize("benchmark", benchmarks.BENCHMARKS)
-def test_each_benchmark_runs_at_a_tiny_size(benchmark):
+def test_each_benchmark_does_its_work_at_the_size_that_it_states(benchmark, monkeypatch):
+    monkeypatch.setattr(benchmarks, "Imputer", lambda *model, **options: Imputer(*model, **options | {"max_steps": 2}))
     case = next(key["case"] for key in benchmarks.KEYS if key["benchmark"] == benchmark)
-    with rehearsal():
-        measured = benchmarks.measure_here(benchmark, case, 5000 if benchmark == "image_training" else 64)
-    assert measured["seconds"] > 0 and measured["peak_mib"] >= measured["added_mib"] >= 0
+    job, _ = benchmarks.BENCHMARKS[benchmark](case, 5000 if benchmark == "image_training" else 64)
+    assert DOES_ITS_WORK[benchmark](job())
+
+
+def test_a_measurement_is_the_median_of_its_repeats(monkeypatch):
+    clock = iter([0, 1, 10, 12, 20, 29])
+    monkeypatch.setattr("tabvae_study.harness.cache.time", SimpleNamespace(process_time=lambda: next(clock)))
+    monkeypatch.setitem(benchmarks.BENCHMARKS, "idle", lambda case, size: (list, 3))
+    assert benchmarks.measure_here("idle", "", 0)["seconds"] == 2
 
 
 @pytest.mark.parametrize(

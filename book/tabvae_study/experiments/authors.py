@@ -72,7 +72,7 @@ def fitted(
 ) -> tuple[SavedFit, Task]:
     task, settings = imputation.task_for(dataset, seed, session), settings_for(dataset, model, elbo, steps)
     imputer = Imputer(model, settings=settings, device=session.device, random_state=seed)
-    return saved_fit(f"{dataset}-{model}-{elbo}-{seed}-{settings['steps']}", imputer, task.train), task
+    return saved_fit(session, f"{dataset}-{model}-{elbo}-{seed}-{settings['steps']}", imputer, task.train), task
 
 
 def recipe_of(dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None) -> Key:

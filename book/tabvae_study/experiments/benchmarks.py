@@ -69,7 +69,8 @@ def columns(case: str, size: int) -> Job:
     """One training step of a model with ISABs, on rows of `size` columns."""
     recipe = recipe_for(case, 1000, size, True, {})
     model, x = MODELS[case](Layout(size), recipe), torch.randn(recipe.batch, size)
-    return lambda: model.loss(x, x.isfinite(), hide(x.isfinite(), recipe.p_max)).backward(), 3
+    present, weights = x.isfinite(), [weight for weight in model.parameters() if weight.numel()]
+    return lambda: torch.autograd.grad(model.loss(x, present, hide(present, recipe.p_max)), weights), 3
 
 
 def image_training(case: str, size: int) -> Job:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tabvae.imputer import Imputer
 
-from ..harness.cache import fit_once, rehearsing
+from ..harness.cache import fit_once
 from ..harness.experiment import Experiment, Outcome, Session
 from .imputation import late_gain, own_settings
 
@@ -35,9 +35,9 @@ def fitted(shape: str, model: str, sizes: str, elbo: str, seed: int) -> Imputer:
     return fit_once(imputer_for(model, sizes, elbo, seed), pairs(shape, seed))
 
 
-def draws(imputer: Imputer) -> pd.DataFrame:
+def draws(imputer: Imputer, rows: int = 4000) -> pd.DataFrame:
     """Completions of empty rows."""
-    empty = pd.DataFrame(np.nan, range(200 if rehearsing() else 4000), ["x1", "x2"])
+    empty = pd.DataFrame(np.nan, range(rows), ["x1", "x2"])
     return pd.DataFrame(imputer.sample(empty, 1)[0])
 
 
@@ -52,9 +52,10 @@ def settings(shape: str, **key: Any) -> dict[str, Any]:
     return own_settings(imputer_for(**key), ROWS, 2)
 
 
-def one_pass(session: Session, **key: Any) -> Outcome:
-    imputer = fitted(**key)
-    return Outcome(pd.DataFrame([describe(draws(imputer)) | {"late_gain": late_gain(imputer)}]))
+def one_pass(session: Session, shape: str, **key: Any) -> Outcome:
+    imputer, _ = session.fit(imputer_for(**key), pairs(shape, key["seed"])[: 200 if session.rehearsing else None])
+    drawn = draws(imputer, 200) if session.rehearsing else draws(imputer)
+    return Outcome(pd.DataFrame([describe(drawn) | {"late_gain": late_gain(imputer)}]))
 
 
 measure = Experiment(one_pass, lambda key: key | {"seed": 0}, settings)

@@ -8,7 +8,7 @@ from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.records import read_records
 from ..harness.runs import grid
 from .imputation import recipe_of
-from .peers import fill_from_itself, mixed_table, on, r_table
+from .peers import fill_from_itself, mixed_table, on_penguins, r_table
 
 PAPER_TABLES = ["boston", "concrete", "energy", "kin8nm", "wine", "yacht"]
 
@@ -89,4 +89,4 @@ def ratios() -> pd.Series:
     return errors.pop("row-attention") / errors.min(axis=1)
 
 
-score = Experiment(fill_table, on("penguins"), lambda **key: recipe_of(**key, shape=SHAPES[key["dataset"]]))
+score = Experiment(fill_table, on_penguins(SHAPES), lambda **key: recipe_of(**key, shape=SHAPES[key["dataset"]]))

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -13,12 +13,12 @@ from tabvae.datasets import load_dataset
 from tabvae.imputer import Imputer
 from tabvae.models import MODELS, model_class
 
-from ..harness.cache import rehearsing, timed, timed_fit
+from ..harness.cache import timed
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.names import PACKAGED_TABLES, PAPER_MODELS, SMALL_TABLES, VAES
 from . import eedi, mnist
 from .baselines import BASELINES, OPTIONAL
-from .protocol import Task, hide_cells, paper_seed
+from .protocol import Task, hide_cells, long_table, paper_seed
 
 __all__ = ["PACKAGED_TABLES", "PAPER_MODELS", "SMALL_TABLES", "VAES"]
 
@@ -27,6 +27,9 @@ QUICK_STEPS = {"mnist": 120, "simulated": 150}
 
 LARGE_SHAPES = {"kin8nm": (7372, 9), "mnist": (55_000, 784), "eedi": (1107, 942)}
 """The shapes of the training rows that are not packaged, which are all that their recipes depend on."""
+
+STAND_INS: dict[str, Callable[[], pd.DataFrame]] = {"simulated": lambda: eedi.simulated_class()[0], "long": long_table}
+"""Tables that need no download, and take the paths of those that do."""
 
 REHEARSED_ROWS = 8
 VALIDATION_COPIES = 8
@@ -39,10 +42,11 @@ def training_shape(dataset: str) -> tuple[int, int]:
 
 def task_for(dataset: str, seed: int, session: Session) -> Task:
     if dataset == "mnist":
-        task = mnist.mnist_task(session.full, seed)
+        task = mnist.mnist_task(session, seed)
     else:
-        task = Task.of(eedi.simulated_class()[0] if dataset == "simulated" else load_dataset(dataset).frame, seed)
-    return replace(task, truth=task.truth[:REHEARSED_ROWS], shown=task.shown[:REHEARSED_ROWS]) if rehearsing() else task
+        task = Task.of(STAND_INS[dataset]() if dataset in STAND_INS else load_dataset(dataset).frame, seed)
+    kept = slice(REHEARSED_ROWS if session.rehearsing else None)
+    return replace(task, truth=task.truth[kept], shown=task.shown[kept])
 
 
 def imputer_for(dataset: str, model: str, seed: int, session: Session, **settings: Any) -> Imputer:
@@ -85,9 +89,9 @@ def fill(
     """The filled test rows, the CPU seconds of fitting and filling, and the fitted imputer if it is one of ours."""
     if model not in MODELS:
         return *timed(BASELINES[model], task, seed), None
-    imputer, fitting = timed_fit(imputer_for(dataset, model, seed, session, **settings), task.train, session.rerun)
+    imputer, fitting = session.fit(imputer_for(dataset, model, seed, session, **settings), task.train)
     if dataset == "mnist" and session.full:
-        imputer = mnist.keep_weights(imputer)
+        imputer = mnist.at_half_precision(imputer, keep=seed == 0 and not session.rehearsing)
     with warnings.catch_warnings():  # a rare question may have only right answers, or only wrong ones, in training
         warnings.filterwarnings("ignore", "Column 'question_.* not seen at fit")
         filled, filling = timed(imputer.transform, task.shown)
@@ -96,7 +100,7 @@ def fill(
 
 def validation_error(imputer: Imputer, task: Task, seed: int, held_out: list[int]) -> float:
     """The protocol's error on the rows that `fit` held out, each under several patterns of hidden cells."""
-    rows = task.train.iloc[held_out * (1 if rehearsing() else VALIDATION_COPIES)]
+    rows = task.train.iloc[held_out * VALIDATION_COPIES]
     check = replace(task, truth=rows, shown=hide_cells(rows, seed))
     return check.rmse(imputer.transform(check.shown))
 
@@ -121,10 +125,14 @@ def late_gain(imputer: Imputer) -> float:
 
 def probe(key: Key) -> Key | None:
     """Boston, with numbers and a label, stands for every small table. The mean is cheap, and watches their values."""
+    model, dataset = key["model"], key["dataset"]
     stand_ins = {"mnist": "mnist", "eedi": "simulated"}
-    own_table = key["model"] == "mean" and key["dataset"] in PACKAGED_TABLES
-    dataset = key["dataset"] if own_table else stand_ins.get(key["dataset"], "boston")
-    return None if key["model"] in OPTIONAL else key | {"dataset": dataset, "seed": 0}
+    if model == "row-attention":
+        stand_ins["kin8nm"] = "long"
+    if model == "mean":
+        stand_ins |= {name: name for name in PACKAGED_TABLES}
+    small = "iris" if model == "missforest" else "boston"  # it grows 500 trees for each column
+    return None if model in OPTIONAL else key | {"dataset": stand_ins.get(dataset, small), "seed": 0}
 
 
 def scoring(**settings: Any) -> Experiment:

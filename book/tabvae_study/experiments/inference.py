@@ -11,9 +11,10 @@ from tabvae.imputer import Imputer
 from tabvae.multiple import pool
 from tabvae.multiple.many import tables_from
 
-from ..harness.cache import rehearsing, timed
+from ..harness.cache import timed
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.runs import grid
+from .imputation import own_settings
 from .inference_designs import POPULATIONS, SAMPLE_ROWS, Design, design
 from .inference_peers import PEERS, TABLES, Completed, mice
 
@@ -82,7 +83,7 @@ def from_one_fit(sample: pd.DataFrame, seed: int, max_steps: int | None, everyth
 
 
 def run_ours(session: Session, study: str, max_steps: int | None, batch: int) -> Outcome:
-    seeds = range(batch * BATCH, (batch + 1) * BATCH)[: 1 if rehearsing() else None]
+    seeds = range(batch * BATCH, (batch + 1) * BATCH)[: 1 if session.rehearsing else None]
     completes, holed = zip(*map(design(study).draw, seeds), strict=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Column .* is missing in all")  # the driver's extremes may all be gaps
@@ -112,10 +113,14 @@ def measures(rows: pd.DataFrame) -> pd.DataFrame:
 
 def recipe_of(study: str, max_steps: float | None, batch: int) -> Key:
     steps = None if max_steps is None or np.isnan(max_steps) else int(max_steps)  # read from a record, it is a float
-    return vars(Imputer(max_steps=steps).recipe_for(SAMPLE_ROWS, 7))
+    return own_settings(Imputer(max_steps=steps), SAMPLE_ROWS, 7)
 
 
-ours = Experiment(run_ours, lambda key: {"study": "covariates", "max_steps": 5, "batch": 0}, recipe_of)
+def probe(key: Key) -> Key:
+    return {"study": "twins" if key["study"] == "twins" else "covariates", "max_steps": 5, "batch": 0}
+
+
+ours = Experiment(run_ours, probe, recipe_of)
 peers = Experiment(run_peer, lambda key: {"study": "covariates", "method": "complete-cases", "batch": 0})
 
 OUR_KEYS = [

@@ -3,16 +3,23 @@
 import warnings
 from collections.abc import Callable
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from tabvae.conformal import GaussianLinear, ImputeThenRegress, MaskedCQR, TooFewRowsWarning, coverage_by_pattern
+from tabvae.conformal import (
+    GaussianLinear,
+    ImputeThenRegress,
+    MaskedCQR,
+    QuantileNetwork,
+    TooFewRowsWarning,
+    coverage_by_pattern,
+)
 from tabvae.conformal.coverage import pattern_names
 from tabvae.datasets import load_dataset
 
-from ..harness.cache import rehearsing
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.records import read_records
 
@@ -25,20 +32,23 @@ Rows = tuple[np.ndarray, np.ndarray]
 Predictor = Callable[[np.ndarray], np.ndarray]
 
 
-def fit_methods(train: Rows, calibration: Rows, alpha: float, seed: int, names: list[str]) -> dict[str, Predictor]:
+def fit_methods(
+    session: Session, train: Rows, calibration: Rows, alpha: float, seed: int, names: list[str]
+) -> dict[str, Predictor]:
     """The named methods. "cqr" is blind to the pattern; the others have it as features."""
-    cqr = MaskedCQR(alpha=alpha, random_state=seed).fit(*train).calibrate(*calibration)
+    options: dict[str, Any] = {"regressor": session.network(len(train[1])), "random_state": seed}
+    cqr = MaskedCQR(alpha=alpha, **options).fit(*train).calibrate(*calibration)
 
     def variant(method: str) -> Predictor:
         return lambda X: np.asarray(cqr.set_params(method=method).predict_interval(X))
 
     methods = {"cqr+pattern": variant("marginal")} | {name: variant(name) for name in MASKING}
     if "cqr" in names:
-        blind = MaskedCQR("marginal", alpha, add_pattern=False, random_state=seed).fit(*train).calibrate(*calibration)
+        blind = MaskedCQR("marginal", alpha, add_pattern=False, **options).fit(*train).calibrate(*calibration)
         methods["cqr"] = lambda X: np.asarray(blind.predict_interval(X))
     if "qr" in names:
         X, y = (np.concatenate(part) for part in zip(train, calibration, strict=True))
-        qr = ImputeThenRegress(X, y, alpha, seed=seed)
+        qr = ImputeThenRegress(X, y, alpha, regressor=session.network(len(y)), seed=seed)
         methods["qr"] = lambda X: qr.predict(qr.encode(X))
     if "mapie" in names:
         methods["mapie"] = mapie_cqr(cqr, calibration, alpha)
@@ -88,7 +98,7 @@ def simulate(
     """One repeat of a study: by "patterns" (every one), by number of "gaps", on the "extremes", or "not-mcar"."""
     model = GaussianLinear.of_poster(dimension)
     data, chance = np.random.default_rng([repeat, train, calibration]).spawn(2)
-    size = 0.1 if rehearsing() else 1 if session.full else 0.25
+    size = 0.1 if session.rehearsing else 1 if session.full else 0.25
 
     def draw(n: float, rate: float = rate) -> Rows:
         if study != "not-mcar":
@@ -117,7 +127,9 @@ def simulate(
         X, y = draw(2000 * size)
         lacking = np.isnan(X[:, 0])
         tests = {ALL: (X, y), "X1 observed": (X[~lacking], y[~lacking]), "X1 missing": (X[lacking], y[lacking])}
-    return evaluate(fit_methods(*fitting, alpha, repeat, names), tests, None if study == "not-mcar" else model, alpha)
+    return evaluate(
+        fit_methods(session, *fitting, alpha, repeat, names), tests, None if study == "not-mcar" else model, alpha
+    )
 
 
 CONCRETE_PATTERNS = ["00000000", "10000000", "00010000", "00000001", "11000000", "10000001", "00001110", "11010001"]
@@ -137,7 +149,10 @@ def concrete_rows(rate: float, repeat: int) -> tuple[Rows, Rows, dict[str, Rows]
 def on_concrete(session: Session, rate: float, alpha: float, repeat: int) -> Outcome:
     train, calibration, tests = concrete_rows(rate, repeat)
     return evaluate(
-        fit_methods(train, calibration, alpha, repeat, ["qr", "mapie", "cqr+pattern", *MASKING]), tests, None, alpha
+        fit_methods(session, train, calibration, alpha, repeat, ["qr", "mapie", "cqr+pattern", *MASKING]),
+        tests,
+        None,
+        alpha,
     )
 
 
@@ -145,7 +160,13 @@ def first_repeat(key: Key) -> Key:
     return key | {"repeat": 0}
 
 
-gaussian, concrete = Experiment(simulate, first_repeat), Experiment(on_concrete, first_repeat)
+def probe(key: Key) -> Key:
+    """Every training size goes through the same code, but for its steps, which are among the settings."""
+    return first_repeat(key) | {"train": min(key["train"], 50)}
+
+
+gaussian = Experiment(simulate, probe, lambda train, **key: {"network_steps": QuantileNetwork().steps_for(train)})
+concrete = Experiment(on_concrete, first_repeat)
 
 
 def check_coverage(rows: pd.DataFrame, test_rows: int) -> None:

@@ -20,7 +20,7 @@ from tabvae.imputer import Imputer
 from tabvae.models import PVAE
 from tabvae.training import seeded
 
-from ..harness.cache import rehearsing
+from ..harness.experiment import Session
 from ..harness.records import book_folder
 from .protocol import Task, hide_cells
 
@@ -47,12 +47,12 @@ def packaged_images() -> pd.DataFrame:
     return pixel_frame(pd.read_csv(str(path), header=None).to_numpy()[:, :-1])
 
 
-def mnist_task(full: bool, seed: int) -> Task:
+def mnist_task(session: Session, seed: int) -> Task:
     """The usual test set, and the training set less the packaged images; or else the packaged images alone."""
     packaged = packaged_images()
-    if rehearsing():
+    if session.rehearsing:
         train, test = packaged[::50], packaged[1::50]
-    elif full:
+    elif session.full:
         images = load_dataset("mnist").frame
         train, test = images[:60_000], images[60_000:]
         shipped = {row.tobytes() for row in packaged.to_numpy()}
@@ -66,13 +66,12 @@ def weights_path(model: str) -> Path:
     return book_folder() / "weights" / f"mnist-{model}.safetensors"
 
 
-def keep_weights(imputer: Imputer) -> Imputer:
-    """The model as it loads from half precision. That of seed 0 is stored in the book."""
+def at_half_precision(imputer: Imputer, keep: bool) -> Imputer:
+    """The model as it loads from half precision. With `keep`, that file goes into the book."""
     suffix, halved = "-joint" if imputer.model_.recipe.elbo == "joint" else "", copy.deepcopy(imputer)
     halved.model_.half()
     with TemporaryDirectory() as scratch:
-        stored = not (rehearsing() or imputer.random_state)
-        halved.save(path := weights_path(f"{imputer.model}{suffix}") if stored else Path(scratch, "model"))
+        halved.save(path := weights_path(f"{imputer.model}{suffix}") if keep else Path(scratch, "model"))
         return Imputer.load(path, imputer.device)
 
 

@@ -14,11 +14,10 @@ from tabvae.datasets import load_dataset
 from tabvae.imputer import Imputer
 from tabvae.models import RowAttention
 
-from ..harness.cache import fit_once
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from .baselines import OPTIONAL
 from .imputation import fill, imputer_for, recipe_of
-from .protocol import Task, column_ranges, hide_cells, split
+from .protocol import Task, column_ranges, hide_cells, long_table, split
 
 FAST_PEERS = ["knn", "iterative-ridge", "missforest", "miceforest"]
 INTERVAL_ROWS = 2000
@@ -56,6 +55,8 @@ def r_table(package: str, name: str, *left_out: str) -> pd.DataFrame:
 
 
 def mixed_table(name: str) -> pd.DataFrame:
+    if name == "long":
+        return long_table()
     return with_categories(pd.read_csv(penguins_path())) if name == "penguins" else r_table(*R_TABLES[name])
 
 
@@ -101,7 +102,7 @@ def with_gaps(frame: pd.DataFrame, mechanism: str, seed: int) -> pd.DataFrame:
 
 def fill_under(session: Session, dataset: str, mechanism: str, training: str, model: str, seed: int) -> Outcome:
     """Test rows with gaps of one kind, and training rows that are "complete" or "incomplete" in the same way."""
-    frame = load_dataset(dataset).frame
+    frame = load_dataset(dataset).frame.iloc[:, -3 if session.rehearsing else 0 :]
     (train, truth), (holed, shown) = split(frame, seed), split(with_gaps(frame, mechanism, seed), seed)
     task = Task(train if training == "complete" else holed, truth, shown, column_ranges(frame))
     filled, _, _ = fill(task, session, dataset, model, seed)
@@ -111,7 +112,7 @@ def fill_under(session: Session, dataset: str, mechanism: str, training: str, mo
 def score_parts(session: Session, dataset: str, seed: int) -> Outcome:
     """The error of each part of one fitted row-attention model."""
     task = Task.of(load_dataset(dataset).frame, seed)
-    imputer = fit_once(imputer_for(dataset, "row-attention", seed, session), task.train)
+    imputer, _ = session.fit(imputer_for(dataset, "row-attention", seed, session), task.train)
     model, (_, x, observed) = imputer.model_, imputer.encode(task.shown)
     assert isinstance(model, RowAttention)
 
@@ -129,7 +130,19 @@ def on(dataset: str) -> Callable[[Key], Key | None]:
     return lambda key: None if key.get("model") in OPTIONAL else key | {"dataset": dataset, "seed": 0}
 
 
-mixed = Experiment(fill_mixed, on("penguins"), lambda **key: recipe_of(**key, shape=MIXED_SHAPES[key["dataset"]]))
+def on_penguins(shapes: dict[str, tuple[int, int]]) -> Callable[[Key], Key | None]:
+    """The probe for tables of these shapes. On a long table row attention has more parts, so its probe is long too."""
+
+    def probe(key: Key) -> Key | None:
+        is_long = key["model"] == "row-attention" and Imputer().recipe_for(*shapes[key["dataset"]]).rounds
+        return on("long" if is_long else "penguins")(key)
+
+    return probe
+
+
+mixed = Experiment(
+    fill_mixed, on_penguins(MIXED_SHAPES), lambda **key: recipe_of(**key, shape=MIXED_SHAPES[key["dataset"]])
+)
 mechanisms = Experiment(fill_under, on("yacht"), lambda mechanism, training, **key: recipe_of(**key))
 ablation = Experiment(score_parts, on("yacht"), lambda **key: recipe_of(**key, model="row-attention"))
 

@@ -28,6 +28,14 @@ def hide_cells(frame: pd.DataFrame, seed: int, share: float = HIDDEN_SHARE) -> p
     return frame.mask(np.random.RandomState(seed).rand(*frame.shape) < share)
 
 
+def long_table() -> pd.DataFrame:
+    """Three visits each of 1,500 people, for which row attention grows trees, makes a shortlist and finds twins."""
+    generator = np.random.default_rng(0)
+    height, reach = generator.normal(size=(2, 1500)).repeat(3, axis=1)
+    table = pd.DataFrame({"height": height, "reach": reach + height, "jump": generator.normal(np.sin(3 * height), 0.3)})
+    return table.assign(grade=pd.cut(table.jump + reach, [-np.inf, -1, 1, np.inf], labels=False).astype("category"))
+
+
 def column_ranges(frame: pd.DataFrame) -> pd.Series:
     """Each continuous column's range. Columns that are left out count as categorical."""
     numbers = frame.select_dtypes("number").astype(float)

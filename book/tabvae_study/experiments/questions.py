@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,6 @@ from tabvae.datasets import Dataset, load_dataset
 from tabvae.imputer import Imputer
 from tabvae.models import MODELS, PVAE
 
-from ..harness.cache import fit_once
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from .imputation import imputer_for, keys_for, recipe_of, task_for
 from .protocol import Task, hide_cells
@@ -57,9 +57,14 @@ def scored(imputer: Imputer, task: Task, data: Dataset, strategy: str, draws: in
     return {"auic": curve.sum(), "first": runs[0].order.iloc[0, 0], "curve": json.dumps(curve.round(4).tolist())}
 
 
+def shared_fit(session: Session, imputer: Imputer, task: Task) -> Imputer:
+    """Every strategy uses the fit of Table 1, which a rerun therefore does not train again."""
+    return replace(session, rerun=False).fit(imputer, task.train)[0]
+
+
 def follow(session: Session, dataset: str, model: str, strategy: str, seed: int, **settings: Any) -> Outcome:
     task = task_for(dataset, seed, session)
-    imputer = fit_once(imputer_for(dataset, model, seed, session, **settings), task.train)
+    imputer = shared_fit(session, imputer_for(dataset, model, seed, session, **settings), task)
     return Outcome(pd.DataFrame([scored(imputer, task, load_dataset(dataset), strategy)]))
 
 
@@ -84,7 +89,7 @@ def first_question(session: Session, dataset: str, model: str, seed: int) -> Out
     That is the information about the target, here taken from the fall in its variance as if it were Gaussian.
     """
     data, task = load_dataset(dataset), task_for(dataset, seed, session)
-    imputer = fit_once(imputer_for(dataset, model, seed, session), task.train)
+    imputer = shared_fit(session, imputer_for(dataset, model, seed, session), task)
     empty = hide_cells(task.truth[:1], seed, 1.0)
     network, (_, x, observed) = imputer.model_, imputer.encode(empty)
     assert isinstance(network, PVAE)

@@ -13,8 +13,8 @@ from tabvae.imputer import Imputer
 from tabvae.questionnaire import Questionnaire
 from tabvae.questionnaire.stopping import Paths, calibrate, correction_at
 
-from ..harness.cache import fit_once, rehearsing
 from ..harness.experiment import Experiment, Key, Outcome, Session
+from .imputation import own_settings
 from .intervals import concrete_rows, evaluate, extremes, first_repeat, fit_methods, imposed
 
 TABLES = {"boston": "MEDV", "concrete": "strength", "energy": "heating_load", "gaussian": "y"}
@@ -39,7 +39,7 @@ def train_and_pool(dataset: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]
         frame = (
             load_dataset(dataset).frame.drop(columns="cooling_load", errors="ignore").sample(frac=1, random_state=seed)
         )
-    return frame[240 : 300 if rehearsing() else None], frame[:240]
+    return frame[240:], frame[:240]
 
 
 def summary(intervals: np.ndarray, y: np.ndarray, questions: np.ndarray) -> dict[str, float]:
@@ -69,7 +69,8 @@ def calibrated_policies(paths: dict[str, Paths], y: np.ndarray, order: np.ndarra
 def compare_policies(session: Session, dataset: str, alpha: float, seed: int) -> Outcome:
     """Each policy's coverage, width and questions, on 20 splits of one model's held-out rows."""
     target, (train, pool) = TABLES[dataset], train_and_pool(dataset, seed)
-    imputer, y = fit_once(model_for(session, seed), train), pool[target].to_numpy()
+    imputer, _ = session.fit(model_for(session, seed), train[: 60 if session.rehearsing else None])
+    y = pool[target].to_numpy()
     forms = {
         s: Questionnaire(imputer, target, budget=np.inf, alpha=alpha, strategy=s)
         for s in ("variance", "static", "random")
@@ -101,15 +102,15 @@ def compare_quantiles(session: Session, dataset: str, alpha: float, repeat: int)
         generator = np.random.default_rng(repeat)
         train, calibration = model.sample(500, 0.2, generator), model.sample(250, 0.2, generator)
         tests = {name: imposed(model.sample(300, 0, generator), missing) for name, missing in extremes(10).items()}
-    imputer = model_for(session, repeat).fit(as_table(*train))
+    imputer, _ = session.fit(model_for(session, repeat), as_table(*train))
     native = MaskedCQR("exact", alpha, model=imputer, target="y").calibrate(*calibration)
-    methods = fit_methods(train, calibration, alpha, repeat, ["exact"])
+    methods = fit_methods(session, train, calibration, alpha, repeat, ["exact"])
     tests.pop("all", None)
     return evaluate(methods | {"native": lambda X: np.asarray(native.predict_interval(X))}, tests, model, alpha)
 
 
 def settings_of(dataset: str, alpha: float, seed: int) -> Key:
-    return vars(model_for(Session("full"), seed).recipe_for(*train_and_pool(dataset, seed)[0].shape))
+    return own_settings(model_for(Session("full"), seed), *train_and_pool(dataset, seed)[0].shape)
 
 
 questionnaires = Experiment(compare_policies, lambda key: key | {"dataset": "concrete", "seed": 0}, settings_of)

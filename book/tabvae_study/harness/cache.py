@@ -16,13 +16,13 @@ import cloudpickle
 import joblib
 import pandas as pd
 import torch
+from filelock import FileLock
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from tabvae.datasets.large import cache_folder
 from tabvae.imputer import Imputer
 from tabvae.storage import atomic
-from tabvae.training import REHEARSAL
 
 from .identity import PACKAGES, digest
 
@@ -39,10 +39,6 @@ def source_digest(with_study: bool) -> str:
     paths = [(path, folder) for folder in folders for path in sorted(folder.rglob("*")) if path.suffix in SOURCES]
     contents = [path.read_bytes() for path, folder in paths if not path.is_relative_to(folder / "display")]
     return hashlib.sha256(b"".join([*contents, str([sys.version, *map(version, LIBRARIES)]).encode()])).hexdigest()
-
-
-def rehearsing() -> bool:
-    return REHEARSAL.get() is not None
 
 
 @contextmanager
@@ -67,19 +63,22 @@ def cache_path(inputs: Any, with_study: bool = True) -> Path | None:
     """Where the result of these inputs is kept; None if it must not be, as when one of them is an open file."""
     with suppress(TypeError, ValueError, AttributeError, RecursionError, pickle.PicklingError):
         name = digest([source_digest(with_study), inputs])
-        return None if rehearsing() else cache_folder() / "runs" / f"{name}.joblib"
+        return cache_folder() / "runs" / f"{name}.joblib"
     return None
 
 
 def kept(path: Path | None, compute: Callable[[], T], refresh: bool = False) -> T:
     """The result at `path`. If it is absent or damaged, which gzip's checksum tells, it is computed and put there."""
-    if path and not refresh:
-        with suppress(Exception):
-            return pickle.loads(gzip.decompress(path.read_bytes()))
-    with one_thread():
-        result = compute()
-    if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    if path is None:
+        with one_thread():
+            return compute()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):  # another process may be computing the very same
+        if not refresh:
+            with suppress(Exception):
+                return pickle.loads(gzip.decompress(path.read_bytes()))
+        with one_thread():
+            result = compute()
         with atomic(path) as temporary:
             temporary.write_bytes(gzip.compress(cloudpickle.dumps(result), compresslevel=1))
     return result

@@ -1,21 +1,26 @@
 """What an experiment is, and how a few steps of it give a fingerprint of today's code."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
-from tabvae.training import REHEARSAL
+from tabvae import Imputer
+from tabvae.conformal import QuantileNetwork
 
-from .cache import one_thread
+from .cache import one_thread, timed_fit
 
 Key = dict[str, Any]
 
 MEASURED = ["seconds", "peak_mib", "added_mib"]
 """Columns that describe the machine more than the code."""
+
+REHEARSED = {"steps": 21, "checks": 2, "rounds": 5, "reconstructions": 50}
+"""The most that a rehearsal allows of each setting. It takes 21 steps to have one inside the warm-up."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,44 @@ class Session:
     n_jobs: int = 2
     device: str = "cpu"
     rerun: bool = False
+    rehearsing: ClassVar[bool] = False
 
     @property
     def full(self) -> bool:
         return self.budget == "full"
+
+    def fit(self, imputer: Imputer, frame: pd.DataFrame) -> tuple[Imputer, float]:
+        """A fitted copy, and the CPU seconds that it took."""
+        return timed_fit(imputer, frame, refresh=self.rerun)
+
+    def network(self, rows: int) -> QuantileNetwork:
+        """The poster's network, for so many training rows."""
+        return QuantileNetwork()
+
+
+@dataclass(frozen=True)
+class Rehearsal(Session):
+    """The full budget in small. Experiments take few rows, and packaged data for the rest, and train for a few steps.
+
+    `trace` gathers the lengths that the trainings would have had, and their losses.
+    """
+
+    budget: str = "full"
+    n_jobs: int = 1
+    rehearsing: ClassVar[bool] = True
+    trace: list[float] = field(default_factory=list)
+
+    def fit(self, imputer: Imputer, frame: pd.DataFrame) -> tuple[Imputer, float]:
+        recipe = imputer.recipe_for(*frame.shape)
+        small = {name: min(most, getattr(recipe, name)) for name, most in REHEARSED.items()}
+        brief = clone(imputer).set_params(max_steps=None, settings=(imputer.settings or {}) | small)
+        fitted, seconds = timed_fit(brief, frame)
+        self.trace.extend([*(getattr(recipe, name) for name in REHEARSED), *fitted.history_.loss])
+        return fitted, seconds
+
+    def network(self, rows: int) -> QuantileNetwork:
+        self.trace.append(QuantileNetwork().steps_for(rows))
+        return QuantileNetwork(max_steps=REHEARSED["steps"])
 
 
 @dataclass(frozen=True)
@@ -60,18 +99,8 @@ class Experiment:
 
     def fingerprint(self, probe: Key) -> list[float]:
         """Rehearse the run `probe`, and return its trainings' lengths and losses, then its mean results."""
-        with rehearsal() as numbers, one_thread():
-            rows = self(Session("full", 1), **probe).rows
+        with one_thread(), warnings.catch_warnings(action="ignore"):  # of the tiny tables, and of unused settings
+            rows = self(session := Rehearsal(), **probe).rows
         results = rows.select_dtypes("number").drop(columns=MEASURED, errors="ignore")
         means = results.where(np.isfinite(results)).abs().mean().dropna()
-        return [float(f"{number:.6g}") for number in [*numbers, *means]]
-
-
-@contextmanager
-def rehearsal() -> Iterator[list[float]]:
-    """Within the block, training takes a few steps, tests have few rows, and packaged data stands in for the rest."""
-    token = REHEARSAL.set(numbers := list[float]())
-    try:
-        yield numbers
-    finally:
-        REHEARSAL.reset(token)
+        return [float(f"{number:.6g}") for number in [*session.trace, *means]]

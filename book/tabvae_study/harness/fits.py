@@ -12,7 +12,8 @@ from tabvae.datasets.large import cache_folder
 from tabvae.imputer import Imputer
 from tabvae.storage import atomic
 
-from .cache import rehearsing, timed
+from .cache import timed
+from .experiment import Session
 
 FIRST_STEPS, TOLERANCE = 5, 1e-3
 
@@ -26,10 +27,10 @@ class SavedFit:
     held_out: list[int]
 
 
-def saved_fit(name: str, imputer: Imputer, frame: pd.DataFrame) -> SavedFit:
+def saved_fit(session: Session, name: str, imputer: Imputer, frame: pd.DataFrame) -> SavedFit:
     """`imputer` fitted to `frame`. The one saved as `name` serves if its settings and its first losses are today's."""
-    if rehearsing():
-        return new_fit(imputer, frame)
+    if session.rehearsing:
+        return with_held_out(*session.fit(imputer, frame))
     path = cache_folder() / "fits" / f"{name}.safetensors"
     note_path, losses = path.with_suffix(".json"), first_losses(imputer, frame)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,15 +42,14 @@ def saved_fit(name: str, imputer: Imputer, frame: pd.DataFrame) -> SavedFit:
             ):
                 return SavedFit(saved, note["seconds"], note["held_out"])
             note_path.unlink()
-        fit = new_fit(imputer, frame)
+        fit = with_held_out(*timed(clone(imputer).fit, frame))
         fit.imputer.save(path)
         with atomic(note_path) as temporary:
             temporary.write_text(json.dumps({"seconds": fit.seconds, "held_out": fit.held_out, "losses": losses}))
         return fit
 
 
-def new_fit(imputer: Imputer, frame: pd.DataFrame) -> SavedFit:
-    fitted, seconds = timed(clone(imputer).fit, frame)
+def with_held_out(fitted: Imputer, seconds: float) -> SavedFit:
     return SavedFit(fitted, seconds, fitted.model_.held_out.tolist())
 
 

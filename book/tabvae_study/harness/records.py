@@ -84,6 +84,11 @@ def run_name(key: dict[str, Any]) -> str:
     return " ".join(map(spelled, key.values()))
 
 
+def recorded_keys(name: str, example: dict[str, Any]) -> list[dict[str, Any]]:
+    """The keys of a record's runs, which have the columns of `example`."""
+    return read_records(name)[list(example)].drop_duplicates().to_dict("records")
+
+
 def matching(frame: pd.DataFrame, key: dict[str, Any]) -> pd.Series:
     """Which rows belong to the run `key`."""
     found = pd.Series(True, frame.index)

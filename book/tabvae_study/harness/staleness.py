@@ -1,11 +1,13 @@
 """Would today's code still produce a recorded run?"""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 
+from .cache import remember
 from .experiment import Experiment, Key, Outcome
 from .identity import digest
 from .records import run_name
@@ -17,13 +19,17 @@ TOLERANCE = 1e-3
 """How far a fingerprint's numbers may move. Rounding differs between CPUs, and moves them about a hundredth as far."""
 
 
+def fingerprint(experiment: Experiment, probe: Key) -> list[float]:
+    return remember(None, partial(experiment.fingerprint, probe))
+
+
 def stamps(function: Callable[..., Outcome], keys: Sequence[Key]) -> list[Stamp]:
     """The stamp that each run would get today."""
     if not isinstance(function, Experiment):
         return [{"settings": {}, "code": digest(function)}] * len(keys)
     probes = [function.probe(key) for key in keys]
     distinct = {run_name(probe): probe for probe in probes if probe}
-    rehearsed = Parallel(batch_size=1)(delayed(function.fingerprint)(probe) for probe in distinct.values())
+    rehearsed = Parallel(batch_size=1)(delayed(fingerprint)(function, probe) for probe in distinct.values())
     fingerprints = dict(zip(distinct, rehearsed, strict=True))
     return [
         {"settings": function.settings(**key), "fingerprint": fingerprints[run_name(probe)] if probe else []}

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ...progress import progress
-from ...training import REHEARSAL, REHEARSAL_STEPS, hide
+from ...training import hide
 from ..cells import Layout
 
 SETTINGS = {
@@ -42,7 +42,6 @@ class Trees(nn.Module):
     def fit(self, x: Tensor, present: Tensor, held_out: Tensor, verbose: bool) -> None:
         import lightgbm
 
-        rounds = self.rounds if REHEARSAL.get() is None else REHEARSAL_STEPS
         shown = hide(present, 3 * max(USUAL_GAPS - 1 + float(present.float().mean()), 0), power=2)
         inputs, truth, known, checked = (t.cpu().numpy() for t in (x.where(shown, torch.nan), x, present, held_out))
         seed, columns = int(torch.randint(2**31, ())), self.layout.columns
@@ -59,7 +58,7 @@ class Trees(nn.Module):
             self.boosters[j] = lightgbm.train(
                 SETTINGS | task | {"seed": seed, "num_threads": torch.get_num_threads()},
                 data,
-                max(rounds * FULL_LABELS // max(levels, FULL_LABELS), 1),
+                max(self.rounds * FULL_LABELS // max(levels, FULL_LABELS), 1),
                 valid_sets=[data.create_valid(others[check], truth[check, j])],
                 callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)],
             )

@@ -6,6 +6,7 @@ import pytest
 from tabvae import Imputer
 from tabvae_study.experiments import authors
 from tabvae_study.harness import fits
+from tabvae_study.harness.experiment import Session
 from tabvae_study.harness.names import PAPER_MODELS, SMALL_TABLES
 
 
@@ -30,7 +31,7 @@ def test_the_papers_strategies_imagine_100_answers():
 
 def test_a_saved_fit_serves_until_its_settings_or_its_rows_change(scratch, people):
     def fit(steps, frame):
-        return fits.saved_fit("people", Imputer("p-pvae", max_steps=steps, random_state=0), frame)
+        return fits.saved_fit(Session("full"), "people", Imputer("p-pvae", max_steps=steps, random_state=0), frame)
 
     first, again = fit(8, people), fit(8, people)
     assert (again.seconds, again.held_out) == (first.seconds, first.held_out)
