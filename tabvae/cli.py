@@ -1,7 +1,6 @@
 """The `tabvae` command. The libraries are imported only after the arguments are read, so that `--help` is quick."""
 
 import argparse
-import ast
 import json
 import re
 import shlex
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import tabvae
+
+from .messages import Options, spelled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +36,7 @@ READING: dict[str, tuple[str, str, dict[str, Any]]] = {
     "thousands": ("MARK", "the thousands separator", {}),
     "encoding": ("NAME", "such as cp1252 (default: utf-8)", {}),
     "comment": ("MARK", "what a line of comment begins with", {}),
+    "quoting": ("N", "3 takes every quote as an ordinary character", {"type": int}),
     "sheet_name": ("NAME", "the workbook's sheet", {}),
     "skiprows": ("N", "how many rows to skip at the top, or which, such as '[1]'", {"type": literal}),
     "skipfooter": ("N", "how many rows to skip at the end", {"type": int}),
@@ -50,13 +52,8 @@ READING: dict[str, tuple[str, str, dict[str, Any]]] = {
 }
 """`read_table`'s options: what each takes, its help, and the rest of its definition."""
 
-FLAGS = {name: f"--{name.replace('_', '-')}" for name in [*READING, "categorical", "subject"]} | {"where": "--leave"}
-STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-LIST = rf"\[(?:{STRING}|[\d, .-])*\]"
-KEYWORD = re.compile(
-    rf"(?<![\w'])({'|'.join(FLAGS)})=({STRING}|{LIST}|\{{(?:{STRING}|{LIST}|[\d:, ])*\}}|\d+|True|False|None)?"
-)
-"""One of those options in a message, with its value as Python would write it."""
+SURELY_MODELLED = 0.5
+"""Of a file's columns, at least this share is taken to be modelled, so that a wide one is refused before it is read."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -79,6 +76,7 @@ def parser() -> Parser:
     option("--leave", metavar="COLUMN", default=[], help="columns whose gaps stay as they are", **SEVERAL)
     option("--categorical", metavar="COLUMN", default=[], help="columns of numbers that are labels", **SEVERAL)
     option("--subject", metavar="COLUMN", help="the column that says which rows belong to one person or thing")
+    option("--relations", metavar="false", default=True, help="do not hold fills to exact relations", **YES_OR_NO)
     option("--seed", metavar="N", type=int, default=0, help="the random seed (default: 0)")
     option("--marks", metavar="FILE", type=Path, help="also write a table that is True where a cell was filled")
     option("--imputations", metavar="N", type=int, help="write N completed tables, for R's mice::as.mids")
@@ -87,7 +85,7 @@ def parser() -> Parser:
     option("--device", metavar="NAME", default="auto", help="a torch device (default: auto)")
     option = fill.add_argument_group("reading, as in read_table").add_argument
     for name, (metavar, text, definition) in READING.items():
-        option(FLAGS[name], metavar=metavar, help=text, default=argparse.SUPPRESS, **definition)
+        option(flag_of(name), metavar=metavar, help=text, default=argparse.SUPPRESS, **definition)
     return top
 
 
@@ -99,32 +97,42 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
         for column, _, value in (word.rpartition("=") for word in options[name]):
             by_column.setdefault(column, []).append(value)
         if "" in by_column and len(by_column) > 1:
-            raise ValueError(f"Name a column for every value of {FLAGS[name]}, or for none.")
+            raise ValueError(f"Name a column for every value of {flag_of(name)}, or for none.")
         values = {column: words if name == "na_values" else words[-1] for column, words in by_column.items()}
         options[name] = values.get("", values)
     return options
 
 
-def in_flags(message: str) -> str:
-    """The message on one line, with the command's options in place of Python's."""
-
-    def words(value: Any) -> list[str]:
-        if isinstance(value, dict):
-            return [f"{column}={word}" for column, item in value.items() for word in words(item)]
-        return list(map(str, value)) if isinstance(value, list) else [str(value).replace("\t", r"\t")]
-
-    def quoted(word: str) -> str:
-        return f"'{word}'" if word in (",", ".", "-") else shlex.quote(word)  # or it would pass for punctuation
-
-    def flag(match: re.Match[str]) -> str:
-        given = [] if not match[2] else [match[2]] if match[1] == "skiprows" else words(ast.literal_eval(match[2]))
-        if match[2] in ("True", "False", "None"):
-            given = [match[2].lower()]
+def as_flags(options: Options) -> str:
+    """Python's keyword arguments as the command takes them."""
+    flags = []
+    for name, value in options.items():
+        given = [] if value is ... else [str(value)] if name == "skiprows" else words_of(value)
         if any(re.match(r"-(?![\d.]*$)", word) for word in given):  # it would pass for an option
-            return " ".join(f"{FLAGS[match[1]]}={quoted(word)}" for word in given)
-        return " ".join([FLAGS[match[1]], *map(quoted, given)])
+            flags += [f"{flag_of(name)}={quoted(word)}" for word in given]
+        else:
+            flags += [flag_of(name), *map(quoted, given)]
+    return " ".join(flags)
 
-    return " ".join(KEYWORD.sub(flag, re.sub(rf"(?<=[\]']), (?={KEYWORD.pattern})", " ", message)).splitlines())
+
+def flag_of(name: str) -> str:
+    return "--leave" if name == "where" else f"--{name.replace('_', '-')}"
+
+
+def words_of(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return [f"{column}={word}" for column, item in value.items() for word in words_of(item)]
+    if isinstance(value, list):
+        return list(map(str, value))
+    return [str(value).lower() if value is None or isinstance(value, bool) else str(value).replace("\t", r"\t")]
+
+
+def quoted(word: str) -> str:
+    return f"'{word}'" if word in (",", ".", "-") else shlex.quote(word)  # or it would pass for punctuation
+
+
+def on_one_line(message: object) -> str:
+    return " ".join(spelled(message, as_flags).splitlines())
 
 
 def columns_named(names: Sequence[str], table: "pd.DataFrame", option: str) -> list[Hashable]:
@@ -145,22 +153,35 @@ def summary(file: "TableFile", schema: "Schema", marks: "pd.DataFrame") -> Itera
         filled = f"filled {marks[name].sum():,} of {counted(gaps, 'gap')}" if gaps else "no gaps"
         taken = f"; took {', '.join(map(repr, words))} for a gap" if words else ""
         yield f"  {name}: {kind}{f' ({values})' if values else ''}; {filled}{taken}"
+    yield from (f"Kept in every row: {relation}." for relation in schema.describe_relations())
     if empty := len(marks) - len(file.table):
         yield f"Left {counted(empty, 'empty row')} unfilled."
 
 
 def fill(arguments: argparse.Namespace) -> list[str]:
     """Do the work, and return the lines of its report."""
-    file = tabvae.TableFile(arguments.input, **reading_options(arguments))
+    model = tabvae.models.model_class(arguments.model)
+
+    def check_width(columns: int) -> None:
+        tabvae.schema.frames.check_width(columns)
+        try:
+            model.check_size(tabvae.models.Layout(int(SURELY_MODELLED * columns)))
+        except ValueError:
+            model.check_size(tabvae.models.Layout(columns))
+
+    file = tabvae.TableFile(arguments.input, check_width=check_width, **reading_options(arguments))
     table, output, many = file.table, arguments.output, arguments.imputations
     where = table.columns.drop(columns_named(arguments.leave, table, "--leave")).tolist()
     categorical = columns_named(arguments.categorical, table, "--categorical")
     [subject] = columns_named([arguments.subject], table, "--subject") if arguments.subject else [None]
     schema = tabvae.schema.Schema.infer(table, categorical, subject)
+    model.check_size(tabvae.models.Layout(len(schema.numbers), schema.levels))
+    schema = schema.with_relations(table) if arguments.relations else schema
     settings: dict[str, Any] = {
         "model": arguments.model,
         "categorical": categorical,
         "subject": subject,
+        "relations": arguments.relations,
         "max_steps": arguments.max_steps,
         "device": arguments.device,
         "random_state": arguments.seed,
@@ -168,7 +189,7 @@ def fill(arguments: argparse.Namespace) -> list[str]:
     }
     if many is not None and many < 2:
         raise ValueError(f"--imputations must be at least 2, not {many}.")
-    file.check_output(output, many=bool(many))
+    file.check_output(output, many=many or 0)
     if arguments.marks:
         if arguments.marks.resolve() == output.resolve():
             raise ValueError(f"--marks is the output, {output}; choose another name.")
@@ -201,11 +222,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             lines = fill(arguments)
         except Exception as error:  # the libraries that read files and name devices raise every kind
-            print(f"tabvae: {in_flags(str(error))}", file=sys.stderr)
+            print(f"tabvae: {on_one_line(error)}", file=sys.stderr)
             return 1
         except KeyboardInterrupt:
             return INTERRUPTED
-    lines += dict.fromkeys(f"Warning: {in_flags(str(warning.message))}" for warning in caught)
+    lines += dict.fromkeys(f"Warning: {on_one_line(warning.message)}" for warning in caught)
     encoding = sys.stdout.encoding or "utf-8"
     print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))
     return 0

@@ -19,6 +19,7 @@ from torch import Tensor
 from . import migrations, storage
 from .acquisition import Plan
 from .checks import RandomState, Table, check_alpha, draw_seed
+from .messages import Message, Options
 from .models import MODELS, Batch, Layout, Model, Recipe, model_class, start_from_positions
 from .models.cells import EVERY
 from .progress import progress
@@ -41,6 +42,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         max_steps: Training steps; by default chosen from the table's shape.
         categorical: Columns to treat as labels whatever they hold.
         subject: The column that says whose row this is, if one person or thing has several. It is never filled.
+        relations: Whether an exact relation that holds in all rows, such as a total of some parts or the region of a
+            town, is made to hold in the filled rows too.
         image_shape: (height, width), if the columns are an image's pixels row by row.
         settings: Overrides of the model's :class:`~tabvae.models.Recipe`, such as `{"elbo": "visible"}`.
         device: A torch device. "auto" is the CPU; "cuda" is there to choose, but has not been tested.
@@ -65,6 +68,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         max_steps: int | None = None,
         categorical: Sequence[Hashable] | None = None,
         subject: Hashable = None,
+        relations: bool = True,
         image_shape: tuple[int, int] | None = None,
         settings: dict[str, Any] | None = None,
         device: str = "auto",
@@ -75,6 +79,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.max_steps = max_steps
         self.categorical = categorical
         self.subject = subject
+        self.relations = relations
         self.image_shape = image_shape
         self.settings = settings
         self.device = device
@@ -285,6 +290,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _schema_for(self, frame: pd.DataFrame, recipe: Recipe) -> Schema:
         if self.image_shape is None:
             schema = Schema.infer(frame, self.categorical, self.subject)
+            schema = schema.with_relations(frame) if self.relations else schema
         else:
             schema = Schema.of_pixels(frame, self.image_shape)
         schema = schema.by_range() if recipe.scaling == "range" else schema
@@ -296,7 +302,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if unused := [name for name in self.settings or {} if name not in declared.names()]:
             warnings.warn(f"{kind.__name__} does not use the settings {unused}, so they had no effect.", stacklevel=3)
         if self.schema_.subject and not kind.reads_subjects:
-            warnings.warn(f"{kind.__name__} makes no use of subject=, and only leaves that column alone.", stacklevel=3)
+            parts = f"{kind.__name__} makes no use of ", Options(subject=...), ", and only leaves that column alone."
+            warnings.warn(Message(*parts), stacklevel=3)
 
     def _build(self, model: type[Model], schema: Schema, recipe: Recipe) -> Model:
         shades = None if self.image_shape is None else schema.numbers[0].encoded_range

@@ -63,6 +63,21 @@ def test_a_long_file_holds_the_table_and_then_those_of_impute_many(capsys):
         pd.testing.assert_frame_equal(part.set_index(part[".id"].to_numpy(int) - 1).iloc[:, 2:], expected)
 
 
+def test_a_wide_file_is_refused_before_its_columns_are_read(capsys, monkeypatch):
+    monkeypatch.delattr("tabvae.files.grid.read_columns")
+    pd.DataFrame(np.ones((9, 700))).add_prefix("gene").to_csv("in.csv", index=False)
+    assert fill("in.csv", "out.csv") == 1
+    assert re.search("700 columns.*limit is 300.*use --model te-pvae", capsys.readouterr().err)
+
+
+def test_a_total_is_still_the_sum_after_rounding(capsys):
+    parts = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (60, 3)).round(1), columns=list("abc"))
+    table = parts.assign(total=parts.sum(axis=1).round(1))
+    table.mask(np.random.default_rng(1).random(table.shape) < 0.2).to_csv("in.csv", index=False)
+    assert fill("in.csv", "out.csv") == 0 and "total = a +b +c" in capsys.readouterr().out
+    assert pd.read_csv("out.csv").eval("a + b + c - total").abs().max() < 1e-9
+
+
 def test_warnings_name_the_commands_options(capsys):
     car = np.arange(120) % 2
     pd.DataFrame({"car": car, "km": np.where(car, np.arange(120), np.nan)}).to_csv("in.csv", index=False)
@@ -82,15 +97,15 @@ ROWS = "".join(f"{['EU', 'US'][n % 2]},{n}.5\n" for n in range(8))
         (f"region,x\n{ROWS}EU,not known\n", 9),
         (f"region,x\n{ROWS}EU,-none-\n", 9),
         (f"region,x\nWhere?,How much?\n{ROWS}EU,\n", 9),
-        (f"region,x\n{ROWS}EU,\n".replace(",", ";").replace(".", ","), 9),
-        ("the day [d],x\n" + "".join(f"{n}/11/2019,{n}\n" for n in range(10, 18)) + ",3\n", 9),
+        (f"region,x\n{ROWS}EU,\n".replace(",", ";").replace(".5", ",500").replace("0,", "9,"), 9),
+        ("the day [d],x\n" + "".join(f"{n}/11/2019,{n}\n" for n in range(1, 9)) + ",3\n", 9),
     ],
 )
 def test_it_stops_at_a_doubt_and_its_advice_works(content, rows, capsys):
     Path("in.csv").write_text(content)
     assert fill("in.csv", "out.csv") == 1 and not Path("out.csv").exists()
     [line] = capsys.readouterr().err.splitlines()
-    assert fill("in.csv", "out.csv", *shlex.split(re.search(r"[Pp]ass (--.*?);", line)[1]), "--model", "p-pvae") == 0
+    assert fill("in.csv", "out.csv", *shlex.split(re.search(r"[Pp]ass (--.*?)(;| or else)", line)[1]), "--model", "p-pvae") == 0
     printed = capsys.readouterr().out
     assert f"Read {rows} rows" in printed and "Filled 1 cell," in printed
 
@@ -99,6 +114,8 @@ def test_it_stops_at_a_doubt_and_its_advice_works(content, rows, capsys):
     ("arguments", "cause"),
     [
         ("absent.csv out.csv", "absent.csv"),
+        ("subject=12/in.csv out.csv", "'subject=12/in.csv'"),
+        ("in.csv subject=12/out.csv", " subject=12/out.csv"),
         ("in.csv in.csv", "is the input"),
         ("in.csv link.csv", "is the input"),
         ("in.csv out.csv --marks in.csv", "is the input"),

@@ -16,8 +16,8 @@ EXAMPLES = 20
 
 
 def read(text: pd.Series, form: str, dayfirst: bool = False) -> pd.Series:
-    """NaT where a cell does not fit the format."""
-    utc = bool(text.str.fullmatch(ZONE).any())
+    """NaT where a cell does not fit the format. Times in several zones are put in UTC."""
+    utc = text.dropna().str.extract(f"{ZONE}$", expand=False).nunique(dropna=False) > 1
     return pd.to_datetime(text, format=form, dayfirst=dayfirst, utc=utc, errors="coerce")
 
 
@@ -31,6 +31,12 @@ def formats_that_fit(text: pd.Series) -> list[str]:
             guesses = filter(None, (guess_datetime_format(example, dayfirst) for dayfirst in (False, True)))
             forms |= {form.replace("%Y", "%y") if short else form for form in guesses if not re.match("%Y.?%d", form)}
     return [form for form in sorted(forms) if read(text, form).notna().all()]
+
+
+def only_format(text: pd.Series) -> str | None:
+    """The format of the cells, if all those that fit give the same dates."""
+    forms = formats_that_fit(text)
+    return forms[0] if forms and all(read(text, form).equals(read(text, forms[0])) for form in forms[1:]) else None
 
 
 def spell(values: pd.Series, like: pd.Series, known: pd.Series, form: str | None) -> list[str]:

@@ -1,14 +1,22 @@
-"""What happens when a file can be read in two ways."""
+"""What is said when a file has one reading that needs explaining, or two."""
 
 import warnings
+
+from ..messages import Message, Options
 
 
 class Doubt(UserWarning):
     """The file can be read in two ways, and the usual one was taken. The message names the options that settle it."""
 
 
-def doubt(message: str, refuse: bool = False) -> None:
-    """Warn, or else `refuse` the file because the usual reading is almost surely wrong."""
-    if refuse:
-        raise ValueError(message)
-    warnings.warn(message, Doubt, stacklevel=2)
+class Assumption(UserWarning):
+    """The file has one reading, which was taken. The message says what was assumed."""
+
+
+def doubt(*parts: str | Options) -> None:
+    warnings.warn(Message(*parts), Doubt, stacklevel=2)
+
+
+def assume(cause: str, **options: object) -> None:
+    """Say that the file is read with these options, which the user can pass to make it quiet."""
+    warnings.warn(Message(f"{cause}, so it was read with ", Options(options), "."), Assumption, stacklevel=2)

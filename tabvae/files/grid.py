@@ -1,6 +1,6 @@
 """The table in a text file or a workbook, with each cell as it is written and where it stands."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .column import GAPS, OPTIONS, listed, read_columns
-from .layout import TOP_ROWS, Row, check_footer, check_header
+from .layout import TOP_ROWS, Row, find_footer, find_header
 from .text import TextFile
 from .workbook import Workbook, as_rows
 
@@ -21,13 +21,19 @@ Fills = dict[Hashable, pd.Series]
 class Grid:
     """`cells` has a row for each of the table's, and `rows` lists those that are not empty. `columns` reads them."""
 
-    def __init__(self, source: TextFile | Workbook, options: dict[str, Any]) -> None:
+    def __init__(
+        self, source: TextFile | Workbook, options: dict[str, Any], check_width: Callable[[int], None]
+    ) -> None:
         self.source, self.options = source, options
         self.has_header = options.get("header", None if "names" in options else 0) is not None
         self.cells, self.index = self.find_cells()
-        self.rows = self.cells.index[np.any([c.astype(str).str.strip() != "" for _, c in self.cells.items()], axis=0)]
+        written = np.frompyfunc(lambda cell: str(cell).strip(), 1, 1)(self.cells.to_numpy(object)) != ""
+        check_width(int(written.any(0).sum()))
+        self.rows = self.cells.index[written.any(1)]
         if not {"skipfooter", "nrows", "usecols"} & set(options):
-            check_footer(as_rows(self.cells.loc[self.rows[-TOP_ROWS:]]), source.rows(), source.path.name)
+            last = as_rows(self.cells.loc[self.rows[-TOP_ROWS:]])
+            if footer := find_footer(last, source.rows(), source.path.name):
+                self.cells, self.rows = self.cells[: self.rows[-footer]], self.rows[:-footer]
         self.columns = read_columns(self.cells.loc[self.rows], options)
 
     def find_cells(self) -> tuple[pd.DataFrame, list[Hashable]]:
@@ -36,10 +42,12 @@ class Grid:
         skip, file = layout.get("skiprows") or 0, self.source.path.name
         if not (top := dict(self.unskipped(self.source.rows(TOP_ROWS + (skip if isinstance(skip, int) else 0))))):
             raise ValueError(f"{file} is not one table: it has no rows to read.")
+        first = min(top)
         if not {"header", "names", "index_col", "usecols"} & set(layout):
-            check_header(top, file, [*GAPS, *map(str, listed(self.options.get("na_values")))])
-        if layout.get("header") in (None, 0) and isinstance(skip, int):
-            layout["skiprows"] = min(top)  # past any empty rows
+            first = find_header(top, file, [*GAPS, *map(str, listed(self.options.get("na_values")))])
+        if layout.get("header") in (None, 0) and not callable(skip):  # past any title and empty rows
+            later = [n for n in listed(skip) if n > first and not isinstance(skip, int)]
+            self.options["skiprows"] = layout["skiprows"] = [*range(first), *later] if later else first
         index = [] if layout.get("index_col") is False else listed(layout.pop("index_col", None))
         cells = self.source.cells(layout)
         if not cells.index.equals(pd.RangeIndex(len(cells))):  # rows that are longer than the header begin with a name
@@ -66,6 +74,17 @@ class Grid:
         for name, values in fills.items():
             cells.loc[values.index, name] = self.columns[name].spell(values)
         return cells
+
+    def exported(self, values: pd.DataFrame, fills: Fills, as_text: bool) -> pd.DataFrame:
+        """The filled `values` for another format, with the file's own text where a value would say something else."""
+        cells, values = self.filled_cells(fills), values.copy()
+        for name, column in self.columns.items():
+            spelled = cells[name].astype("string").str.strip().where(values[name].notna())
+            if column.is_spelled_time:
+                values[name] = spelled
+            elif as_text and column.is_spelled_number:
+                values[name] = column.marks.plain(spelled)
+        return values
 
     @cached_property
     def lines(self) -> pd.Series | None:

@@ -1,19 +1,21 @@
-"""Checks that a file is one header above one table. They read rows of text, numbered from 0 as `skiprows` counts."""
+"""Where a file's one header and one table are. These read rows of text, numbered from 0 as `skiprows` counts."""
 
 import re
 from collections.abc import Collection, Iterable
 
-from .column import GAPS, MOSTLY
+from ..messages import Message, Options
+from .column import DASHES, GAPS, MOSTLY
 from .dates import DATE
-from .doubt import doubt
+from .doubt import assume, doubt
 
 TOP_ROWS = 200
 """How much of a file is looked at to find its separator, its sheet and its header."""
 FEWEST_REPEATS = 4
 """A column of labels has each of them this often, on average."""
 
-VALUE = re.compile(rf"[-+]?[.,]?\d[\d., ]*([eE][-+]?\d+)?|{DATE}")
+VALUE = re.compile(rf"[-+]?[.,]?\d[\d.,: ]*([eE][-+]?\d+)?|{DATE}")
 TOTAL = re.compile(r"(?i)(grand )?totals?:?")
+NO_HEADER, FIRST_ROW = Options(header=None), Options(header=0)
 
 Row = list[str]
 
@@ -32,46 +34,81 @@ def belonging(row: Row, below: list[Row], gaps: Collection[str] = GAPS) -> tuple
     return numbers, labels
 
 
+def is_heading(rows: list[Row], i: int, gaps: Collection[str]) -> bool:
+    """Whether a row belongs in none of the columns. The first three rows of a longer file may all be headings."""
+    numbers, labels = belonging(rows[i], rows[max(i + 1, min(3, len(rows) - 2)) :], gaps)
+    return not any(numbers + labels) and (len(numbers) > 0 or len(labels) > 1)
+
+
+def is_like_data(rows: list[Row], i: int, gaps: Collection[str]) -> bool:
+    numbers, labels = belonging(rows[i], rows[i + 1 :], gaps)
+    return all(numbers) if numbers else 2 * sum(labels) > len(labels)
+
+
+def is_second_header(rows: list[Row], gaps: Collection[str]) -> bool:
+    """Whether the row under the header holds headings, a rule of dashes, or units; the unit of a pure number is 1."""
+    if len(rows) < 2:
+        return False
+    words = ["" if cell == "1" else cell for cell in rows[1]]
+    is_rule = all(cell and not cell.strip("".join(DASHES) + "=_") for cell in rows[1])
+    return is_rule or is_heading([rows[0], words, *rows[2:]], 1, gaps) and not any(map(VALUE.fullmatch, words))
+
+
 def where(number: int, row: Row, file: str) -> str:
-    return f"Row {number + 1} of {file}, which begins {next(filter(None, row))!r},"
+    return f"Row {number + 1} of {file}, which begins {next(filter(None, row))[:60]!r},"
+
+
+def find_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> int:
+    """The header's number: past a title, if the first full row can only be a header. Other layouts name an option."""
+    lines, rows = list(top), list(top.values())
+    cells, width = [sum(map(bool, row)) for row in rows], len({j for row in rows for j, cell in enumerate(row) if cell})
+    start = next((i for i, filled in enumerate(cells) if width - filled <= max(width / 2 - 1, 1)), 0)
+    if not start and len(rows) > 1 and cells[0] < cells[1] and is_heading(rows, 1, gaps):
+        start = 1
+    first = where(lines[0], rows[0], file)
+    if start and (is_heading(rows, start, gaps) or max(cells[:start]) == 1 and not is_like_data(rows, start, gaps)):
+        check_header(dict(list(top.items())[start:]), file, gaps)
+        assume(f"{first} is a title above the header", skiprows=lines[start])
+        return lines[start]
+    if is_like_data(rows, 0, gaps):
+        doubt(
+            f"{first} looks like data. If the file has no header, pass ",
+            NO_HEADER,
+            "; if that is one, ",
+            FIRST_ROW,
+            ".",
+        )
+    elif start:
+        advice = "If the file has no header, pass ", NO_HEADER, "; if that is one, ", FIRST_ROW
+        title = "; if it is a title above the header, ", Options(skiprows=lines[start])
+        raise ValueError(Message(f"{first} does not name every column. ", *advice, *title, "."))
+    else:
+        check_header(top, file, gaps)
+    return lines[0]
 
 
 def check_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> None:
-    """Refuse a title, a second header or a repeated name, and doubt a header that looks like the rows below it."""
+    """Refuse a second header, a header that is too short, and a repeated name."""
     lines, rows = list(top), list(top.values())
-
-    def is_heading(i: int) -> bool:
-        """Whether a row belongs in none of the columns. The first three rows of a longer file may all be headings."""
-        numbers, labels = belonging(rows[i], rows[max(i + 1, min(3, len(rows) - 2)) :], gaps)
-        return not any(numbers + labels) and (len(numbers) > 0 or len(labels) > 1)
-
-    first, cells = where(lines[0], rows[0], file), [sum(map(bool, row)) for row in rows]
-    width = len({j for row in rows for j, cell in enumerate(row) if cell})
-    start = next((i for i, filled in enumerate(cells) if width - filled <= max(width / 2 - 1, 1)), 0)
-    second = len(rows) > 1 and is_heading(1)
-    numbers, labels = belonging(rows[0], rows[1:], gaps)
-    if (all(numbers) if numbers else 2 * sum(labels) > len(labels)) and not (start and is_heading(start)):
-        doubt(f"{first} looks like data. If the file has no header, pass header=None; if that is one, header=0.")
-    elif start or (second and cells[0] < cells[1]):
-        raise ValueError(
-            f"{first} does not name every column. If a title stands above the header, pass "
-            f"skiprows={lines[start or 1]}; if the file has no header, header=None; if that is one, header=0."
-        )
-    elif second:
-        skipped = [n for n in range(lines[2 if len(rows) > 3 and is_heading(2) else 1] + 1) if n != lines[0]]
-        raise ValueError(
-            f"{where(lines[1], rows[1], file)} looks like a second header. To skip it, pass skiprows={skipped}; if it "
-            "is data, header=0."
-        )
-    elif len(rows) > 1 and len(rows[1]) > len(rows[0]):
-        advice = "If each row begins with its name, pass index_col=0" if rows[1][-1] else "Pass index_col=False"
-        raise ValueError(f"{first} has fewer cells than the next. {advice}; or for another separator, sep=.")
-    elif repeated := [name for name in rows[0] if name and rows[0].count(name) > 1]:
-        raise ValueError(f"Column {repeated[0]!r} seems to be repeated in {file}; rename it, or pass header=0.")
+    as_it_is = Options(({"skiprows": lines[0]} if lines[0] else {}), header=0)
+    if is_second_header(rows, gaps):
+        last = lines[2 if len(rows) > 3 and is_heading(rows, 2, gaps) else 1]
+        skipping = Options(skiprows=[n for n in range(last + 1) if n != lines[0]])
+        cause = f"{where(lines[1], rows[1], file)} looks like units or a second header."
+        raise ValueError(Message(f"{cause} To skip it, pass ", skipping, "; if it is data, ", as_it_is, "."))
+    if len(rows) > 1 and len(rows[1]) > len(rows[0]):
+        cause = f"{where(lines[0], rows[0], file)} has fewer cells than the next."
+        mend = "If each row begins with its name, pass " if rows[1][-1] else "Pass "
+        index = Options(as_it_is, index_col=0 if rows[1][-1] else False)
+        del index["header"]
+        raise ValueError(Message(f"{cause} {mend}", index, "; or for another separator, ", Options(sep=...), "."))
+    if repeated := [name for name in rows[0] if name and rows[0].count(name) > 1]:
+        cause = f"Column {repeated[0]!r} seems to be repeated in {file}"
+        raise ValueError(Message(f"{cause}; rename it, or pass ", as_it_is, "."))
 
 
-def check_footer(last: list[Row], every_row: Iterable[Row], file: str) -> None:
-    """Refuse a table whose `last` rows end in a total, and doubt one that ends in a lone phrase."""
+def find_footer(last: list[Row], every_row: Iterable[Row], file: str) -> int:
+    """How many of the table's `last` rows are a total and the notes under it. A note alone is doubted, and kept."""
     footers: list[str] = []
     while len(last) > 1:
         *last, row = last
@@ -80,25 +117,32 @@ def check_footer(last: list[Row], every_row: Iterable[Row], file: str) -> None:
         if not (note or TOTAL.fullmatch(first)) or any(first in above for above in last):
             break
         footers.append(first)
-    if footers:
-        rows = list(every_row)
-        line = [n for n, row in enumerate(rows) if any(row)][-len(footers)]
-        doubt(
-            f"{where(line, rows[line], file)} looks like a total or a note below the table; pass "
-            f"skipfooter={len(rows) - line}, or skipfooter=0 to keep it.",
-            refuse=any(map(TOTAL.fullmatch, footers)),
-        )
+    if not footers:
+        return 0
+    rows = list(every_row)
+    line = [n for n, row in enumerate(rows) if any(row)][-len(footers)]
+    place, skipped = where(line, rows[line], file), len(rows) - line
+    if TOTAL.fullmatch(footers[-1]):
+        assume(f"{place} is a total below the table", skipfooter=skipped)
+        return len(footers)
+    advice = Options(skipfooter=skipped), ", or ", Options(skipfooter=0)
+    doubt(f"{place} looks like a note below the table; pass ", *advice, " to keep it.")
+    return 0
 
 
-def check_sheet(sheets: dict[str, list[Row]], file: str) -> None:
-    """Doubt a first sheet that is far smaller than another, or smaller and without numbers. Refuse one that is both."""
+def find_sheet(sheets: dict[str, list[Row]], file: str) -> str:
+    """The first sheet, unless it is both far smaller than another and without numbers. One such sign is a doubt."""
     sizes = {name: sum(bool(cell) for row in rows for cell in row) for name, rows in sheets.items()}
     first, largest = next(iter(sheets)), max(sizes, key=sizes.__getitem__)
     rows = [row for row in sheets[first] if any(row)]
     signs = 2 * sizes[first] < sizes[largest], not (rows and belonging(rows[-1], rows[1:-1])[0])
+    rivals = [name for name in sheets if 2 * sizes[name] >= sizes[largest]]
+    if all(signs) and rivals == [largest]:
+        assume(f"Only one sheet of {file} holds a table", sheet_name=largest)
+        return largest
     if first != largest and any(signs):
+        cause = f"The first sheet of {file} is smaller than another, and may hold only notes."
         doubt(
-            f"The first sheet of {file} is smaller than another, and may hold only notes. Pass "
-            f"sheet_name={largest!r}, or sheet_name={first!r} if the table is there.",
-            refuse=all(signs),
+            f"{cause} Pass ", Options(sheet_name=largest), ", or ", Options(sheet_name=first), " if the table is there."
         )
+    return first

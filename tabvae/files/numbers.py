@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from ..messages import Options
+
 MOST_DECIMALS = 15
 SPACES = " \xa0\u202f"
 
@@ -23,6 +25,10 @@ class Marks:
     def grouping(self) -> str:
         """A pattern for the thousands separator."""
         return f"[{SPACES}]" if self.thousands == " " else re.escape(self.thousands or "")
+
+    @property
+    def options(self) -> Options:
+        return Options({name: mark for name, mark in vars(self).items() if mark})
 
     def match(self, text: pd.Series) -> pd.Series:
         """Which cells are numbers."""
@@ -62,13 +68,9 @@ class Marks:
 USUAL_MARKS = [Marks(","), Marks(".", ","), Marks(",", "."), Marks(",", " "), Marks(".", " "), Marks(".", "'")]
 
 
-def marks_that_fit(text: pd.Series) -> list[str]:
-    """The options with which every cell is a number."""
-    return [
-        f"decimal={marks.decimal!r}" + (f", thousands={marks.thousands!r}" if marks.thousands else "")
-        for marks in USUAL_MARKS
-        if marks.match(text).all() and text.str.contains(marks.grouping).any()
-    ]
+def marks_that_fit(text: pd.Series) -> list[Marks]:
+    """The other marks with which every cell is a number."""
+    return [marks for marks in USUAL_MARKS if marks.match(text).all() and text.str.contains(marks.grouping).any()]
 
 
 def rounded(fills: pd.Series, observed: pd.Series) -> pd.Series:

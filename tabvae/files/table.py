@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,25 +10,36 @@ from typing import Any
 import pandas as pd
 
 from ..schema.columns import put
+from ..schema.frames import check_width
 from ..storage import PathLike, atomic
 from .column import is_unnamed
 from .grid import Fills, Grid
 from .numbers import rounded
 from .parquet import copy_parquet, read_parquet
 from .text import TextFile
-from .workbook import Workbook, write_sheet
+from .workbook import Workbook, check_rows, write_sheet
 
 TEXT, EXCEL = (".csv", ".tsv", ".txt"), (".xlsx", ".xlsm", ".xls", ".ods")
 WRITABLE = (*TEXT, ".xlsx", ".ods", ".parquet")
+THROUGH_PANDAS = {".dta": "read_stata", ".sav": "read_spss", ".sas7bdat": "read_sas", ".xpt": "read_sas"}
 
 
 def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
     """Read a CSV, TSV, Parquet, Excel or OpenDocument file; `options` are those of pandas' reader.
 
     Whole numbers with gaps stay whole, year-first dates become dates, codes keep their leading zeros, and empty rows
-    are dropped. Where a file is ambiguous, an error or a warning names the option that settles it.
+    are dropped. A file with one reading is read so, and a warning says what was assumed. Where there are two, an
+    error or a warning names the option that settles it.
     """
     return TableFile(path, **options).table
+
+
+def check_readable(path: Path) -> None:
+    if reader := THROUGH_PANDAS.get(path.suffix.lower()):
+        lines = f"table = pandas.{reader}({str(path)!r}); table.to_parquet({str(path.with_suffix('.parquet'))!r})"
+        raise ValueError(f"Cannot read {path.name}. Convert it in Python, which keeps its labels: {lines}")
+    if path.suffix.lower() not in (*TEXT, *EXCEL, ".parquet"):
+        raise ValueError(f"Cannot read {path.name}: the name must end in one of {', '.join(TEXT + EXCEL)} or .parquet.")
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
@@ -39,9 +50,12 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     write_frame(frame, Path(path))
 
 
-def write_frame(frame: pd.DataFrame, path: Path, header: bool = True, gap: str = "") -> None:
+def write_frame(
+    frame: pd.DataFrame, path: Path, header: bool = True, gap: str = "", formats: dict[Any, Any] | None = None
+) -> None:
     if (suffix := path.suffix.lower()) not in WRITABLE:
         raise ValueError(f"Cannot write {path.name}: the name must end in one of {', '.join(WRITABLE)}.")
+    check_rows(len(frame), path)
     with atomic(path) as temporary:
         if suffix == ".parquet":
             frame.to_parquet(temporary)
@@ -49,7 +63,7 @@ def write_frame(frame: pd.DataFrame, path: Path, header: bool = True, gap: str =
             sep = "\t" if suffix == ".tsv" else ","
             with_index(frame).to_csv(temporary, sep=sep, na_rep=gap, header=header, index=False)
         else:
-            write_sheet(with_index(frame), temporary, header)
+            write_sheet(with_index(frame), temporary, header, formats or {})
 
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -61,30 +75,31 @@ def with_index(frame: pd.DataFrame) -> pd.DataFrame:
 class TableFile:
     """A file's `table`, as :func:`read_table` gives it, and the means to write that file again with its gaps filled.
 
-    `gap_words` lists, for each column, the words that were taken for gaps.
+    `gap_words` lists, for each column, the words that were taken for gaps. The file is read once, so a later change to
+    it changes nothing here. `check_width` is given the number of columns before they are read, and may refuse it.
 
     Example:
         >>> file = TableFile("in.csv", decimal=",")  # doctest: +SKIP
         >>> file.write(Imputer().fit_transform(file.table), "out.csv")  # doctest: +SKIP
     """
 
-    def __init__(self, path: PathLike, **options: Any) -> None:
+    def __init__(self, path: PathLike, *, check_width: Callable[[int], None] = check_width, **options: Any) -> None:
         self.path, self._options = Path(path), options
         self._suffix, self._grid = self.path.suffix.lower(), None
+        check_readable(self.path)
+        self._content = self.path.read_bytes()
         if self._suffix == ".parquet":
-            self.table, self.gap_words = read_parquet(self.path, options), {}
+            self.table, self.gap_words = read_parquet(self.path.name, self._content, options), {}
             self._values, self._rows = with_index(self.table), pd.RangeIndex(len(self.table))
-        elif self._suffix in TEXT + EXCEL:
-            self._grid = grid = Grid((TextFile if self._suffix in TEXT else Workbook)(self.path, options), options)
+        else:
+            source = (TextFile if self._suffix in TEXT else Workbook)(self.path, self._content, options)
+            self._grid = grid = Grid(source, options, check_width)
             self._values, self._rows = grid.values(), grid.rows  # `_values` has the empty rows, and the index
             self.gap_words = {name: column.gap_words for name, column in grid.columns.items()}
             self.table = self._values.loc[grid.rows].reset_index(drop=True)
             if grid.index:
                 self.table = self.table.set_index(grid.index)
                 self.table.index.names = [None if is_unnamed(name) else name for name in grid.index]
-        else:
-            names = ", ".join(TEXT + EXCEL)
-            raise ValueError(f"Cannot read {self.path.name}: the name must end in one of {names} or .parquet.")
 
     def write(self, filled: pd.DataFrame, path: PathLike) -> None:
         """Write the file with `filled`'s values in its gaps, rounded and spelled like their columns.
@@ -95,16 +110,18 @@ class TableFile:
         suffixes = {self._suffix, path.suffix.lower()}
         if suffixes == {".parquet"} and not self._options:
             with atomic(path) as temporary:
-                copy_parquet(self.path, temporary, fills)
+                copy_parquet(self._content, temporary, fills)
         elif grid and grid.source.copies_to(path.suffix.lower()) and grid.lines is not None:
             with atomic(path) as temporary:
                 grid.copy(temporary, fills)
         else:
             alike = suffixes <= set(TEXT) or suffixes <= set(EXCEL)
-            table = grid.filled_cells(fills) if grid and alike else self._filled_values(fills)
+            table = grid.filled_cells(fills) if grid and alike else self._exported(fills, path)
             if path.suffix.lower() != ".parquet":
                 table = table.rename(columns=lambda name: "" if is_unnamed(name) else name)
-            write_frame(table, path, header=grid is None or grid.has_header or "names" in self._options)
+            write_frame(
+                table, path, header=grid is None or grid.has_header or "names" in self._options, formats=self._formats()
+            )
             if grid and len(suffixes) == 1:
                 warnings.warn(f"{path.name} holds the table alone, without any title, notes or styles.", stacklevel=2)
 
@@ -117,21 +134,25 @@ class TableFile:
             raise ValueError(f"{self.path.name} already has a column {taken.pop()!r}, which a long file needs.")
         path, ids = self._output(path), range(1, len(self.table) + 1)
         parts = [
-            self._filled_values(self._fills(table)).loc[self._rows].set_axis(ids) for table in [self.table, *tables]
+            self._exported(self._fills(table), path).loc[self._rows].set_axis(ids) for table in [self.table, *tables]
         ]
         long = pd.concat(dict(enumerate(parts)), names=[".imp", ".id"]).reset_index()
         if path.suffix.lower() in TEXT:
             for name in long.select_dtypes("bool"):
                 long[name] = long[name].astype("string").str.upper()
-        write_frame(long, path, gap="NA")
+            if lost := [name for name, values in long.items() if values.astype(object).eq("NA").any()]:
+                cause = f"Column {lost[0]!r} has the label 'NA', which the long file also writes for a gap"
+                warnings.warn(f"{cause}. Rename that label, or write .xlsx or .parquet.", stacklevel=2)
+        write_frame(long, path, gap="NA", formats=self._formats())
 
     def marks(self, filled: pd.DataFrame) -> pd.DataFrame:
         """True for each cell that `filled` fills. It has the rows and columns of the file, with its empty rows."""
         return self._values.isna() & self._filled_values(self._fills(filled)).notna()
 
-    def check_output(self, path: PathLike, many: bool = False) -> None:
-        """Raise now what `write`, or `write_many`, would raise later, by writing the table in a scratch folder."""
+    def check_output(self, path: PathLike, many: int = 0) -> None:
+        """Raise now what `write`, or `write_many` of `many` tables, would raise later, by a scratch write."""
         path = self._output(path)
+        check_rows(len(self.table) * (many + 1), path)
         if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             cause = "it is a folder, or is read-only" if path.parent.is_dir() else "its folder does not exist"
             raise ValueError(f"Cannot write {path}: {cause}.")
@@ -142,7 +163,7 @@ class TableFile:
                 self.write(self.table, Path(folder, path.name))
 
     def _output(self, path: PathLike) -> Path:
-        if Path(path).exists() and self.path.samefile(path):
+        if Path(path).exists() and self.path.exists() and self.path.samefile(path):
             raise ValueError(f"The output is the input file, {path}; choose another name.")
         return Path(path)
 
@@ -154,6 +175,15 @@ class TableFile:
             if (new := (values.isna() & filled[name].notna()).to_numpy()).any():
                 fills[name] = rounded(filled[name][new], values.dropna()).set_axis(self._rows[new])
         return fills
+
+    def _formats(self) -> dict[Any, str | None]:
+        columns = self._grid.columns.items() if self._grid else ()
+        return {name: column.number_format for name, column in columns if column.is_spelled_number}
+
+    def _exported(self, fills: Fills, path: Path) -> pd.DataFrame:
+        """The filled table, as a file of another format should hold it."""
+        values, suffix = self._filled_values(fills), path.suffix.lower()
+        return self._grid.exported(values, fills, suffix in TEXT) if self._grid and suffix != ".parquet" else values
 
     def _filled_values(self, fills: Fills) -> pd.DataFrame:
         table = self._values.copy()

@@ -82,6 +82,10 @@ class Model(nn.Module):
         return kind(**settings | dict(overrides))
 
     @classmethod
+    def check_size(cls, layout: Layout) -> None:
+        """Refuse a table that is too large for this model."""
+
+    @classmethod
     def recipe_class(cls) -> Any:
         """:class:`Recipe`, unless `Settings` has a setting that it lacks."""
         return Recipe if issubclass(Recipe, cls.Settings) else cls.Settings

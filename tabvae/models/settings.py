@@ -162,6 +162,7 @@ class RowSettings(Training):
         possible_values: Whether its draws keep to each column's steps, spikes and empty bands.
         twins: Whether it looks for repeated rows and visits of one subject, and learns with them in mind.
         shortlist: How many stored rows, found by a quick search, vote on each row of a long table; 0 means all.
+        bundle: That search first compares the stored rows in bundles of this size. It is quicker, and differs in ties.
     """
 
     hidden: Positive[int] = 128
@@ -171,6 +172,7 @@ class RowSettings(Training):
     possible_values: bool = False
     twins: bool = False
     shortlist: NotNegative[int] = 0
+    bundle: Positive[int] = 1
 
 
 class Recipe(RowSettings, RupertSettings, TransformerSettings, TransformerEncoderSettings, PointNetSettings):

@@ -80,7 +80,7 @@ def tables_from(imputer: Imputer, X: Table, n: int, where: Where = None, valid: 
     """`impute_many`, for an imputer that has just been fitted on this very table."""
     frame, x, observed = imputer.encode(X)
     chosen, schema = chosen_cells(frame, where), imputer.schema_
-    wanted = ~observed.numpy() & chosen[:, frame.columns.get_indexer([column.name for column in schema.modelled])]
+    wanted = ~observed.numpy() & chosen[:, frame.columns.get_indexer(schema.modelled_names)]
     for column, count, fills in zip(schema.modelled, observed.sum(0).tolist(), wanted.any(0), strict=True):
         if fills and count < FEWEST_DONORS:
             warnings.warn(

@@ -58,7 +58,9 @@ def as_number(text: str, column: Numbers) -> Any:
             return float(text)
         if column.kind == "date":
             return datetime.datetime.fromisoformat(text)  # other spellings leave the day and the month in doubt
+        if column.kind == "time":
+            return datetime.time.fromisoformat(text)
         if not text.isdigit():  # pandas would take those for nanoseconds
             return pd.Timedelta(text)
-    example = {"number": "58 or 1.5", "date": "2019-11-07", "duration": "90 min"}[column.kind]
+    example = {"number": "58 or 1.5", "date": "2019-11-07", "duration": "90 min", "time": "08:30"}[column.kind]
     raise ValueError(f"Column {column.name!r} must hold {column.kind}s, such as {example}, but the answer is {text!r}.")

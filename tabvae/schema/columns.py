@@ -1,5 +1,6 @@
 """How one column's values become numbers for a model, and come back."""
 
+import datetime
 import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -18,19 +19,23 @@ DAY = 86_400.0
 
 
 def time_kind(values: pd.Series) -> str | None:
-    """Whether the values are a "date", a "duration" or neither."""
+    """Whether the values are a "date", a "duration", a "time" of day or none of these."""
     inferred = infer_dtype(values.dropna())
     if values.dtype.kind == "m" or inferred.startswith("timedelta"):
         return "duration"
+    if inferred == "time":
+        return "time"
     return "date" if values.dtype.kind == "M" or inferred.startswith("date") else None
 
 
 def as_numbers(values: pd.Series, kind: str) -> np.ndarray:
-    """Floats with NaN for each gap; dates and durations count seconds."""
-    if kind in ("date", "duration") and values.notna().any():
+    """Floats with NaN for each gap; dates, durations and times count seconds."""
+    if kind != "number" and values.notna().any():
         if time_kind(values) != kind:
             raise ValueError(f"Column {values.name!r} must hold {kind}s, but has {values.dropna().iloc[0]!r}.")
         times = values.astype(object).where(values.notna(), None) if isinstance(values.dtype, pd.ArrowDtype) else values
+        if kind == "time":
+            times = times.map(datetime.time.isoformat, na_action="ignore")
         if kind == "date":
             times = pd.to_datetime(times, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
         return (pd.to_timedelta(times) / SECOND).to_numpy(float, na_value=np.nan)
@@ -46,7 +51,7 @@ def as_numbers(values: pd.Series, kind: str) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Numbers:
-    """A column of kind "number", "date" or "duration", standardised; a `step` above 0 is its resolution.
+    """A column of kind "number", "date", "duration" or "time", standardised; a `step` above 0 is its resolution.
 
     `midnights` marks dates that are all midnight in their own zone, whose days a change of the clocks makes uneven.
     `values` is a grid of those that it can take, for a model that draws no others.
@@ -69,7 +74,9 @@ class Numbers:
         core = core if core.max() > core.min() else numbers
         scale = float(core.std()) if core.max() > core.min() else 1.0
         low, high = float(numbers.min()), float(numbers.max())
-        step = float(whole) if kind == "number" else max(s * (not ((numbers - low) % s).any()) for s in (DAY, 1.0))
+        step = (
+            float(whole) if kind == "number" else max(s * (not ((numbers - low) % s).any()) for s in (DAY, 60.0, 1.0))
+        )
         midnights = (
             kind == "date" and step < DAY and all(time == pd.Timestamp(time).normalize() for time in values.dropna())
         )
@@ -108,17 +115,27 @@ class Numbers:
         place = np.searchsorted(encoded, z).clip(max=len(encoded) - 1)
         return np.where(encoded[place] == z, np.array(self.values)[place], numbers)
 
+    def on_steps(self, z: np.ndarray) -> np.ndarray:
+        """`unscale`, at the column's resolution."""
+        numbers = self.unscale(z)
+        if not self.step:
+            return numbers
+        return (self.low + ((numbers - self.low) / self.step).round() * self.step).clip(self.low, self.high)
+
     def decode(self, z: np.ndarray, like: pd.Series) -> pd.Series:
         """Values that fit the column `like`."""
-        numbers = self.unscale(z)
-        if self.step:
-            numbers = (self.low + ((numbers - self.low) / self.step).round() * self.step).clip(self.low, self.high)
+        return self.typed(self.on_steps(z), like)
+
+    def typed(self, numbers: np.ndarray, like: pd.Series) -> pd.Series:
+        """Undo `as_numbers`, for the column `like`."""
         if self.kind == "number":
             return pd.Series(numbers.round() if is_integer_dtype(like) else numbers)
         durations = pd.Series((numbers * 1e6).round().astype("int64").astype("timedelta64[us]"))
         if self.kind == "duration":
             return durations
         dates = durations + pd.Timestamp(0, unit="s", tz="UTC")
+        if self.kind == "time":
+            return dates.dt.time
         example = next(iter(like.dropna()), None)
         if example is not None and not hasattr(example, "hour"):
             return dates.dt.date
@@ -150,6 +167,13 @@ class Labels:
 
     def decode(self, codes: np.ndarray, like: pd.Series) -> pd.Series:
         return pd.Series(self.labels, dtype=object).take(codes.astype(int)).infer_objects()
+
+    typed = decode
+
+
+def gaps_in(values: pd.Series) -> np.ndarray:
+    """Arrow and nullable floats can hold a NaN that is no null."""
+    return np.isnan(values.to_numpy(float, na_value=np.nan)) if values.dtype.kind == "f" else values.isna().to_numpy()
 
 
 def put(column: pd.Series, where: np.ndarray, values: pd.Series) -> pd.Series:

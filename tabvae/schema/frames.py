@@ -59,10 +59,14 @@ def check_shape(frame: pd.DataFrame, fewest_rows: int) -> None:
         raise ValueError(
             f"The table has {len(frame)} rows (n_samples={len(frame)}); at least {fewest_rows} are needed."
         )
-    if frame.shape[1] > MOST_COLUMNS:
-        raise ValueError(f"The table has {frame.shape[1]} columns, and the limit is {MOST_COLUMNS}.")
+    check_width(frame.shape[1])
     if frame.columns.has_duplicates:
         raise ValueError(f"Column {frame.columns[frame.columns.duplicated()][0]!r} is repeated; names must be unique.")
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise ValueError(f"The table has {columns} columns, and the limit is {MOST_COLUMNS}.")
 
 
 def check_columns(frame: pd.DataFrame, names: Sequence[Hashable]) -> None:

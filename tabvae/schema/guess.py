@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
+from ..messages import Message, Options
 from .columns import Labels, Numbers, as_numbers, time_kind
 
 MOST_LABELS = 256
@@ -23,6 +24,10 @@ NUMBERED = r"\d+[ABab]?"
 """Codes that count, of which a few are split in two, such as families 136 and 136A."""
 GAP_WORD = r"(?i)#?n/?a|nan|null|[-–—?.]?"
 IDENTIFIER_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
+REMARKS_NAME = re.compile(r"(?i)(^|[\W_])(remarks?|comments?|notes?)($|[\W_])")
+TICKS = ("x", "y", "yes", "✓", "✔", "checked")
+FEWEST_TICKS, FEWEST_WORDS = 5, 3
+"""A column of ticks has at least so many, and a remark so many words."""
 
 
 def guess_column(values: pd.Series, categorical: bool) -> Numbers | Labels | None:
@@ -45,12 +50,41 @@ def guess_column(values: pd.Series, categorical: bool) -> Numbers | Labels | Non
     return Numbers.of(seen, "number", whole=inferred == "integer")
 
 
+def column_to_fill(values: pd.Series, categorical: bool) -> Numbers | Labels | None:
+    """`guess_column`, unless the column's blanks say "nothing" and are no gaps."""
+    column = guess_column(values, categorical)
+    if column is None or categorical or values.notna().all() or isinstance(values.dtype, pd.CategoricalDtype):
+        return column
+    counts, mostly_blank = values.value_counts(), values.isna().mean() > 0.5
+    is_text, first = infer_dtype(values) == "string", counts.index[0]
+    has_sentences = is_text and counts.min() == 1 and values.dropna().str.split().str.len().median() >= FEWEST_WORDS
+    if is_text and (REMARKS_NAME.search(str(values.name)) or (mostly_blank and has_sentences)):
+        holds = "remarks"
+    elif (
+        len(counts) == 1
+        and counts.iloc[0] >= FEWEST_TICKS
+        and (str(first).lower() in TICKS or (mostly_blank and (is_text or first == 1)))
+    ):
+        holds = f"only {first!r}" if is_text else f"only {first}"
+    else:
+        if is_text and mostly_blank:
+            cause = f'Column {values.name!r} is mostly blank, and each blank gets a label. If a blank means "none"'
+            warnings.warn(Message(f"{cause}, leave the column alone with ", Options(where=...), "."), stacklevel=2)
+        return column
+    cause = f'Column {values.name!r} holds {holds}, so a blank is taken to mean "nothing", and is left alone.'
+    warnings.warn(Message(f"{cause} To fill it, pass ", Options(categorical=[values.name]), "."), stacklevel=2)
+    return None
+
+
 def guess_text(seen: pd.Series) -> Labels | None:
     if not all(map(pd.api.types.is_hashable, seen)):
         return pass_through(seen, "holds lists or other containers")
     counts = seen.astype(object).value_counts()
-    if not isinstance(seen.dtype, pd.CategoricalDtype):
-        refuse_numbers_as_text(counts, seen.name, f"categorical=[{seen.name!r}]")
+    if not isinstance(seen.dtype, pd.CategoricalDtype) and (stray := stray_among_numbers(counts)) is not None:
+        cause = f"Column {seen.name!r} looks like numbers stored as text, such as {stray!r}."
+        reading, labels = Options(decimal=..., thousands=..., na_values=...), Options(categorical=[seen.name])
+        advice = "Convert it, or read the file with ", reading, "; or pass ", labels, " if these are labels."
+        raise ValueError(Message(f"{cause} ", *advice))
     if len(counts) > max(20, len(seen) / 2) or len(counts) == len(seen) >= 5:
         return pass_through(seen, "looks like an identifier or free text")
     if seen.nunique() > MOST_LABELS:
@@ -58,27 +92,25 @@ def guess_text(seen: pd.Series) -> Labels | None:
     return labels_of(seen)
 
 
-def refuse_numbers_as_text(counts: pd.Series, name: object, as_labels: str) -> None:
-    """Refuse a measurement that a stray word, a unit or a decimal comma has turned into text.
+def stray_among_numbers(counts: pd.Series) -> str | None:
+    """If a stray word, a unit or a decimal comma has turned a measurement into text, the value that shows it.
 
-    It has many values, or fractions, or a word for a gap. Bands, grades and codes have none of these, or no one unit.
+    A measurement has many values, or fractions, or a word for a gap. Bands, grades and codes have none of these, or no
+    one unit. `counts` says how often each value occurs.
     """
     text = pd.Series([str(value).strip() for value in counts.index], dtype=object)
     if text.str.fullmatch(SERIAL).all() and text.str.len().nunique() == 1:
-        return
+        return None
     if text.str.fullmatch(NUMBERED).all() and text.str.isdigit().nunique() == 2:
-        return
+        return None
     units = text.str.extract(NUMBER_AS_TEXT, expand=False)
     numeric = units.isin(["", *units[units != ""].mode()[:1]]).to_numpy()
     strays = text[~numeric]
     mostly = counts[numeric].sum() >= 0.9 * counts.sum() or len(strays) < min(numeric.sum(), 4)
     measured = numeric.sum() > MANY_VALUES or text.str.fullmatch(FRACTION).any() or strays.str.fullmatch(GAP_WORD).any()
-    if mostly and measured and units[~numeric].nunique() <= 1:
-        culprit = [*strays, *text[pd.to_numeric(text, errors="coerce").isna()], *text][0]
-        raise ValueError(
-            f"Column {name!r} looks like numbers stored as text, such as {culprit!r}. Convert it (read_table takes "
-            f"decimal=, thousands= and na_values=), or pass {as_labels} if these are labels."
-        )
+    if not (mostly and measured and units[~numeric].nunique() <= 1):
+        return None
+    return [*strays, *text[pd.to_numeric(text, errors="coerce").isna()], *text][0]
 
 
 def labels_of(seen: pd.Series) -> Labels:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ..messages import Message, Options
 from .columns import Labels, Numbers, as_numbers
 from .table import Schema
 
@@ -51,8 +52,12 @@ def warn_of_unasked(schema: Schema, x: np.ndarray, present: np.ndarray) -> None:
     if x.shape[1] <= MOST_PAIRED_COLUMNS and (found := list(unasked(schema, x, present))):
         more = f" The same goes for {len(found) - 3} more columns." if len(found) > 3 else ""
         warnings.warn(
-            f"{' '.join(found[:3])}{more} No row shows what belongs in those gaps, so their fills and intervals are "
-            "guesses. If the question did not apply, leave them empty with where=.",
+            Message(
+                f"{' '.join(found[:3])}{more} No row shows what belongs in those gaps, so their fills and intervals "
+                "are guesses. If the question did not apply, leave them empty with ",
+                Options(where=...),
+                ".",
+            ),
             stacklevel=3,
         )
 

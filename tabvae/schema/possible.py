@@ -59,12 +59,24 @@ def empty_bands(numbers: np.ndarray) -> np.ndarray:
     return gaps > WIDE * around
 
 
-def on_steps(grid: np.ndarray, distinct: np.ndarray) -> np.ndarray:
-    """`grid`, rounded to the largest step on which all the `distinct` values lie: 0.1, 0.25, 1, 50, or none."""
-    for unit in 10.0 ** np.arange(MOST_DECIMALS + 1):
-        scaled = distinct * unit
+def steps_of(distinct: np.ndarray) -> tuple[int, int] | None:
+    """The decimals of the sorted `distinct` values, and the largest step, in the last of those, on which they lie."""
+    for decimals in range(MOST_DECIMALS + 1):
+        scaled = distinct * 10.0**decimals
         whole = scaled.round()
         if (abs(scaled - whole) <= np.minimum(FLOAT32_ERROR * abs(scaled), 0.01)).all() and abs(whole).max() < 2**52:
-            step = max(np.gcd.reduce(np.diff(whole).astype(np.int64)), 1)
-            return (whole[0] + ((grid * unit - whole[0]) / step).round() * step) / unit
-    return grid
+            return decimals, max(int(np.gcd.reduce(np.diff(whole).astype(np.int64))), 1)
+    return None
+
+
+def rounded_to(values: np.ndarray, origin: float, steps: tuple[int, int] | None) -> np.ndarray:
+    if steps is None:
+        return values
+    unit, step = 10.0 ** steps[0], steps[1]
+    start = np.round(origin * unit)
+    return (start + ((values * unit - start) / step).round() * step) / unit
+
+
+def on_steps(grid: np.ndarray, distinct: np.ndarray) -> np.ndarray:
+    """`grid`, rounded to the largest step on which all the `distinct` values lie: 0.1, 0.25, 1, 50, or none."""
+    return rounded_to(grid, distinct[0], steps_of(distinct))

@@ -1,5 +1,6 @@
 """A whole table's columns, as they were understood at fit."""
 
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,22 +10,31 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from .columns import Labels, Numbers, as_numbers, put
+from .columns import Labels, Numbers, as_numbers, gaps_in, put
 from .frames import as_frame, as_names, check_shape
-from .guess import guess_column
+from .guess import column_to_fill
+from .lookups import Lookup, find_lookups
 from .subject import Subject
+from .sums import Sums, find_sums
 
 FEWEST_ROWS = 5
+MOST_RELATED = 300
+"""A wider table is not searched for relations."""
 
 
 @dataclass(frozen=True)
 class Schema:
-    """`names` are all the columns in their order. Models see `numbers`, then `labels`; the rest are passed through."""
+    """`names` are all the columns in their order. Models see `numbers`, then `labels`; the rest are passed through.
+
+    `sums` and `lookups` are the exact relations among the columns, which `fill` keeps.
+    """
 
     names: tuple[Hashable, ...]
     numbers: tuple[Numbers, ...]
     labels: tuple[Labels, ...]
     subject: Subject | None = None
+    sums: tuple[Sums, ...] = ()
+    lookups: tuple[Lookup, ...] = ()
 
     @staticmethod
     def infer(frame: pd.DataFrame, categorical: Any = (), subject: Hashable = None) -> "Schema":
@@ -34,7 +44,9 @@ class Schema:
             raise ValueError(f"categorical names {unknown[0]!r}, which is not a column of the table.")
         person = None if subject is None else Subject.of(frame, subject)
         columns = [
-            guess_column(values, name in categorical) for name, values in frame.items() if not person or name != subject
+            column_to_fill(values, name in categorical)
+            for name, values in frame.items()
+            if not person or name != subject
         ]
         if not any(columns):
             raise ValueError("No column can be modelled: at least one must hold numbers, dates or labels.")
@@ -46,7 +58,10 @@ class Schema:
     def from_state(state: dict[str, Any]) -> "Schema":
         """Rebuild one from the fields that a model file holds."""
         numbers, labels = tuple(Numbers(**c) for c in state["numbers"]), tuple(Labels(**c) for c in state["labels"])
-        return Schema(state["names"], numbers, labels, Subject(**state["subject"]) if state.get("subject") else None)
+        subject = Subject(**state["subject"]) if state.get("subject") else None
+        sums = tuple(Sums(**fields) for fields in state.get("sums", ()))
+        lookups = tuple(Lookup(**fields) for fields in state.get("lookups", ()))
+        return Schema(state["names"], numbers, labels, subject, sums, lookups)
 
     @staticmethod
     def of_pixels(frame: pd.DataFrame, shape: tuple[int, int]) -> "Schema":
@@ -68,9 +83,26 @@ class Schema:
         """The same columns, with each number knowing which values it can take."""
         return replace(self, numbers=tuple(column.with_values(frame[column.name]) for column in self.numbers))
 
+    def with_relations(self, frame: pd.DataFrame) -> "Schema":
+        """The same columns, knowing which of them follow from others."""
+        if len(self.modelled) > MOST_RELATED:
+            return self
+        values, is_label = self.plain(frame), np.arange(len(self.modelled)) >= len(self.numbers)
+        countable = ~is_label | [isinstance(c, Labels) and c.labels == (0, 1) for c in self.modelled]
+        sums = find_sums(values, np.flatnonzero(countable))
+        return replace(self, sums=sums, lookups=find_lookups(values, is_label))
+
     @property
     def modelled(self) -> tuple[Numbers | Labels, ...]:
         return self.numbers + self.labels
+
+    @property
+    def modelled_names(self) -> list[Hashable]:
+        return [column.name for column in self.modelled]
+
+    @property
+    def relations(self) -> list[Lookup | Sums]:
+        return [*self.lookups, *self.sums]
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -94,22 +126,40 @@ class Schema:
 
     def fill(self, frame: pd.DataFrame, x: Tensor, chosen: np.ndarray | None = None) -> pd.DataFrame:
         """A copy of `frame` whose gaps, or the `chosen` ones of them, hold the decoded values of `x`."""
+        gaps = np.column_stack([gaps_in(frame[column.name]) for column in self.modelled])
+        wanted = gaps if chosen is None else gaps & chosen[:, frame.columns.get_indexer(self.modelled_names)]
+        related = self.related(frame, x.numpy(), gaps) if self.relations else {}
         columns = dict(frame.items())
-        for column, encoded in zip(self.modelled, x.numpy().T, strict=True):
-            values = columns[column.name]
-            missing = values.isna().to_numpy()
-            if values.dtype.kind == "f":  # Arrow and nullable floats can hold a NaN that is no null
-                missing = np.isnan(values.to_numpy(float, na_value=np.nan))
-            if chosen is not None:
-                missing = missing & chosen[:, frame.columns.get_loc(column.name)]
-            if missing.any():
-                columns[column.name] = put(values, missing, column.decode(encoded[missing], values))
+        for j in np.flatnonzero(wanted.any(0)).tolist():
+            column, rows = self.modelled[j], wanted[:, j]
+            given = columns[column.name]
+            fills = column.typed(related[j][rows], given) if j in related else column.decode(x.numpy()[rows, j], given)
+            columns[column.name] = put(given, rows, fills)
         return pd.concat(columns.values(), axis=1, ignore_index=True).set_axis(frame.columns, axis=1)
+
+    def related(self, frame: pd.DataFrame, x: np.ndarray, gaps: np.ndarray) -> dict[int, np.ndarray]:
+        """The `plain` values of the columns that are in a relation, with their gaps from `x`, moved until it holds."""
+        values, relations = self.plain(frame), self.relations
+        used = sorted({j for relation in relations for j in relation.columns})
+        for j in used:
+            column, rows = self.modelled[j], gaps[:, j]
+            values[rows, j] = column.on_steps(x[rows, j]) if isinstance(column, Numbers) else x[rows, j]
+        free = gaps.copy()
+        for relation in [*relations, *self.lookups]:  # a sum may move a key
+            columns = list(relation.columns)
+            values[:, columns], free[:, columns] = relation.restored(values[:, columns], free[:, columns])
+        return {j: values[:, j] for j in used}
+
+    def plain(self, frame: pd.DataFrame) -> np.ndarray:
+        """The modelled columns in their own units, (rows, columns), with labels as codes and NaN for a gap."""
+        numbers = [as_numbers(frame[column.name], column.kind) for column in self.numbers]
+        with warnings.catch_warnings(action="ignore"):  # `encode` names the unseen labels
+            return np.column_stack(numbers + [column.encode(frame[column.name]) for column in self.labels])
 
     def only(self, frame: pd.DataFrame, observed: Tensor) -> pd.DataFrame:
         """A copy of `frame` with a gap in every cell but the `observed` ones."""
         kept = np.zeros(frame.shape, bool)
-        kept[:, frame.columns.get_indexer([column.name for column in self.modelled])] = observed.numpy()
+        kept[:, frame.columns.get_indexer(self.modelled_names)] = observed.numpy()
         return frame.where(kept)
 
     def bounds(self, frame: pd.DataFrame, z: Tensor) -> pd.DataFrame:
@@ -120,6 +170,10 @@ class Schema:
                 given = as_numbers(frame[column.name], "number")
                 columns[column.name] = np.where(np.isnan(given), column.unscale(encoded), given)
         return pd.DataFrame(columns, index=frame.index)[[name for name in frame.columns if name in columns]]
+
+    def describe_relations(self) -> list[str]:
+        names = [str(column.name) for column in self.modelled]
+        return [line for relation in self.relations for line in relation.describe(names)]
 
     def describe(self) -> pd.DataFrame:
         """How each column was understood."""

@@ -1,3 +1,4 @@
+import re
 import warnings
 
 import numpy as np
@@ -62,3 +63,31 @@ def test_intervals_warn_where_they_cannot_be_trusted(people):
     array = people[["height", "tall", "weight"]].to_numpy(float, na_value=np.nan)
     with pytest.warns(UserWarning, match=r"Columns \[1\]"):
         assert fit(array).predict_interval(array)[0].shape == (60, 2)
+
+
+SENTENCES = ["Pot was knocked over."] * 4 + ["Slugs ate two leaves."] * 2 + ["Measured a day late."]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("seen", SENTENCES), ("Notes", ["dry", "wet"] * 18), ("smoker", ["x"] * 30), ("died", [1.0] * 9)],
+)
+def test_a_blank_that_means_nothing_is_left_alone_unless_it_is_asked_for(name, values):
+    frame = pd.DataFrame({"x": pd.Series(np.arange(40.0) ** 2), name: pd.Series(values)})
+    with pytest.warns(UserWarning, match=f"'{name}' holds .* left alone.*categorical="):
+        assert fit(frame).transform(frame).equals(frame)
+    with warnings.catch_warnings(action="ignore"):
+        assert Imputer("p-pvae", max_steps=1, categorical=name).fit_transform(frame).notna().all(axis=None)
+
+
+def test_labels_that_are_mostly_blank_are_filled_with_a_question():
+    frame = pd.DataFrame({"x": pd.Series(np.arange(40.0) % 7), "fault": pd.Series(["rash", "fever"] * 4)})
+    with pytest.warns(UserWarning, match="'fault' is mostly blank"):
+        assert fit(frame).transform(frame).notna().all(axis=None)
+
+
+@pytest.mark.parametrize("stray", ["T", "?", "tr"])
+@pytest.mark.parametrize("typed", [str, lambda value: value])
+def test_a_refusal_quotes_the_stray(stray, typed):
+    with pytest.raises(ValueError, match=f"such as '{re.escape(stray)}'"):
+        fit(pd.DataFrame({"rain": list(map(typed, [0] * 30 + [stray] * 4 + [0.5, 1.2, 3, 7.25]))}))

@@ -71,7 +71,7 @@ def fitted(
     session: Session, dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None
 ) -> tuple[SavedFit, Task]:
     task, settings = imputation.task_for(dataset, seed, session), settings_for(dataset, model, elbo, steps)
-    imputer = Imputer(model, settings=settings, device=session.device, random_state=seed)
+    imputer = Imputer(model, relations=False, settings=settings, device=session.device, random_state=seed)
     return saved_fit(session, f"{dataset}-{model}-{elbo}-{seed}-{settings['steps']}", imputer, task.train), task
 
 

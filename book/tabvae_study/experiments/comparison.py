@@ -43,7 +43,8 @@ def compare(
     """Score imputers as Table 1 does, and strategies as Table 2 does, on the splits behind the book's records.
 
     Each imputer is cloned, seeded with the split's seed wherever it has none, and fitted to 90% of the rows. One that
-    is not an :class:`~tabvae.Imputer` gets a frame of numbers, with labels as one-hot columns. Nothing is cached.
+    is not an :class:`~tabvae.Imputer` gets a frame of numbers, with labels as one-hot columns. On the paper's
+    tables an `Imputer` runs with `relations=False`, as the records do. Nothing is cached.
 
     Arguments:
         imputers: Unfitted scikit-learn imputers, by name.
@@ -118,6 +119,8 @@ def score_one(imputer: BaseEstimator, data: Dataset, seed: int, strategies: Mapp
     task = Task.of(data.frame, seed)
     with one_thread():
         fitted = fresh(imputer, seed)
+        if isinstance(fitted, Imputer) and data.citation:  # one of the paper's tables
+            fitted.set_params(relations=False)
         fitted.fit(task.train if isinstance(fitted, Imputer) else one_hot(task.train))
         row = {"rmse": task.rmse(filled(fitted, task.shown))}
         areas = [row | {"strategy": name, "auic": auic(fitted, task, data, s)} for name, s in strategies.items()]

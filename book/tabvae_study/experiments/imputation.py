@@ -49,13 +49,16 @@ def task_for(dataset: str, seed: int, session: Session) -> Task:
     return replace(task, truth=task.truth[kept], shown=task.shown[kept])
 
 
-def imputer_for(dataset: str, model: str, seed: int, session: Session, **settings: Any) -> Imputer:
-    """At the full budget, the package's defaults."""
+def imputer_for(
+    dataset: str, model: str, seed: int, session: Session, relations: bool = False, **settings: Any
+) -> Imputer:
+    """At the full budget, the package's defaults. The paper's protocol has no use of Energy's exact `relations`."""
     if dataset == "mnist" and settings.get("elbo") == "joint":
         settings = mnist.JOINT | settings
     return Imputer(
         model,
         max_steps=None if session.full or model == "row-attention" else QUICK_STEPS.get(dataset, 600),
+        relations=relations,
         image_shape=mnist.SHAPE if dataset == "mnist" else None,
         settings=settings or None,
         device=session.device,

@@ -72,7 +72,7 @@ def fill_from_itself(frame: pd.DataFrame, session: Session, dataset: str, model:
     """Hide a fifth of all cells, and fill the table from itself. Row attention's 90% intervals are scored too."""
     shown = hide_cells(frame, seed, 0.2)
     task = Task(shown, frame, shown, column_ranges(frame))
-    filled, seconds, imputer = fill(task, session, dataset, model, seed)
+    filled, seconds, imputer = fill(task, session, dataset, model, seed, relations=True)
     row = {"rows": len(frame), "rmse": task.rmse(filled), "seconds": seconds}
     if imputer is not None:
         rich = [name for name in task.ranges.index if frame[name].nunique() > 20]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ...messages import Message, Options
 from ..base import Model
 from ..cells import EVERY, IMPOSSIBLE, Cells, Layout, only
 from ..settings import Recipe
@@ -61,22 +62,28 @@ class Experts(Model):
 
     def __init__(self, layout: Layout, recipe: Recipe) -> None:
         super().__init__(layout, recipe)
-        if layout.columns > MOST_COLUMNS or layout.numbers + sum(layout.levels) > MOST_INPUTS:
-            raise ValueError(
-                f"The table has {layout.columns} columns with {sum(layout.levels)} labels. Row attention's limit is "
-                f"{MOST_COLUMNS} columns, and {MOST_INPUTS} labels and number columns in all; use model='te-pvae'."
-            )
+        self.check_size(layout)
         self.network = FoldedNetwork(layout, recipe.hidden)
         self.neighbours, self.gate = Neighbours(layout, recipe.stored_rows), Gate(layout)
         if recipe.twins:
             self.recogniser = Recogniser(layout.columns, recipe.stored_rows)
             self.stranger_neighbours, self.stranger_gate = Neighbours(layout, recipe.stored_rows), Gate(layout)
-        self.shortlist = Shortlist(layout, recipe.shortlist) if 0 < recipe.shortlist < recipe.stored_rows else None
+        self.shortlist = (
+            Shortlist(layout, recipe.shortlist, recipe.bundle) if 0 < recipe.shortlist < recipe.stored_rows else None
+        )
         self.trees = Trees(layout, recipe.rounds) if recipe.rounds else None
         self.kin = Kin(layout) if layout.visits else None
         self.advisers = nn.ModuleList(Adviser(layout) for expert in (self.trees, self.kin) if expert is not None)
         self.supports = nn.ModuleList(map(Support, layout.values if recipe.possible_values else ()))
         self.register_buffer("stretch", torch.ones(()))
+
+    @classmethod
+    def check_size(cls, layout: Layout) -> None:
+        if layout.columns > MOST_COLUMNS or layout.numbers + sum(layout.levels) > MOST_INPUTS:
+            size = f"{layout.columns} columns" + (f" with {sum(layout.levels)} labels" if layout.levels else "")
+            limit = f"{MOST_COLUMNS} columns, and {MOST_INPUTS} labels and number columns in all"
+            cause = f"The table has {size}. Row attention's limit is {limit}"
+            raise ValueError(Message(f"{cause}; use ", Options(model="te-pvae"), "."))
 
     def forward(self, x: Tensor, observed: Tensor, *query: Tensor | None, columns: slice = EVERY) -> Cells:
         """`query` holds the fields of a `Query`. Only the `columns` are computed."""

@@ -25,6 +25,10 @@ STORED_CELLS = 40_000
 LONG = 4000
 """A table with this many rows gets trees, and a shortlist."""
 LONG_STORED_CELLS = 320_000
+STORED_FOR_A_PAIR = 250
+"""A few columns cannot tell many rows apart, so a narrow table stores at most this times its columns squared."""
+VERY_LONG, STEPS_FOR_A_COLUMN = 15_000, 20
+"""With so many rows the trees find most of what there is, and the network trains less."""
 MANY_TWINS = 0.25
 """If this share of the stored rows have a twin, strangers get a vote and a gate of their own."""
 STRANGER_STEPS = 0.4
@@ -34,6 +38,8 @@ POWER = 2
 """Training hides cells at the rate `p_max * uniform ** POWER`, since real rows have few gaps more often than many."""
 VOTING = Training(steps=150, batch=48, learning_rate=0.06, weight_decay=0.0, checks=1)
 """How the attention and the gate are trained, once the network is."""
+LONG_VOTING = 0.4
+"""With a shortlist, they take at most this share of the network's steps."""
 VOTED_CELLS = 340_000
 """The most stored cells that one of those steps compares with, over its batch, which shrinks to a third at most."""
 ADVISING = Training(steps=100, batch=256, learning_rate=0.025, weight_decay=0.0, checks=1)
@@ -63,18 +69,21 @@ class RowAttention(Experts):
 
     @classmethod
     def defaults(cls, rows: int, columns: int, image: bool) -> Overrides:
-        return {
+        settings = {
             "steps": min(max(3 * rows // min(columns, 18), 160), 400),  # a narrow table's steps are cheap
             "batch": min(max(rows // 16, 96), 192),
-            "stored_rows": max((LONG_STORED_CELLS if rows >= LONG else STORED_CELLS) // columns, 256),
-            "shortlist": 96 if rows >= LONG else 0,
+            "stored_rows": max(STORED_CELLS // columns, 256),
             "muon": True,
             "hidden": 64,
             "learning_rate": 0.016,
-            "rounds": 300 if rows >= LONG else 0,
             "possible_values": True,
             "twins": True,
         }
+        if rows < LONG:
+            return settings
+        stored_rows = min(LONG_STORED_CELLS // columns, STORED_FOR_A_PAIR * columns**2)
+        steps = 400 if rows < VERY_LONG else min(max(STEPS_FOR_A_COLUMN * columns, 100), 400)
+        return settings | {"steps": steps, "stored_rows": stored_rows, "shortlist": 96, "bundle": 16, "rounds": 300}
 
     @classmethod
     def recipe_for(cls, rows: int, columns: int, image: bool, overrides: Mapping[str, Any]) -> Recipe:
@@ -180,7 +189,10 @@ class RowAttention(Experts):
             cells, truth, hidden = predict(4 * batch, 0.5, 1)
             return mean_where(cells.squared_error(truth), hidden)
 
-        recipe = replace(VOTING, steps=math.ceil(share * min(self.recipe.steps, VOTING.steps)))
+        recipe = replace(
+            VOTING,
+            steps=math.ceil(share * min(self.recipe.steps * (LONG_VOTING if self.shortlist else 1), VOTING.steps)),
+        )
         return train(nn.ModuleList([neighbours, gate]), loss, error, recipe, verbose).history[-1]
 
     @torch.no_grad()

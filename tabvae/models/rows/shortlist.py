@@ -13,15 +13,15 @@ the cosines of their difference, which is one product of matrices for all pairs 
 LABEL_WEIGHT = 0.5
 LEVELS = 16
 """Keys are whole numbers of about this size. Their sums are then exact, so a row's list is the same in any batch."""
-BLOCK_FLOATS = 2**22
+BLOCK_FLOATS = 2**21
 
 
 class Shortlist(nn.Module):
     index: Tensor
 
-    def __init__(self, layout: Layout, size: int) -> None:
+    def __init__(self, layout: Layout, size: int, bundle: int) -> None:
         super().__init__()
-        self.layout, self.size = layout, size
+        self.layout, self.size, self.bundle = layout, size, bundle
         self.register_buffer("index", torch.empty(0), persistent=False)
 
     def keys(self, x: Tensor, observed: Tensor) -> Tensor:
@@ -38,8 +38,21 @@ class Shortlist(nn.Module):
         for block in (slice(start, start + size) for start in range(0, len(x), size)):
             scores = keys[block] @ self.index
             scores = scores if left_out is None else scores.masked_fill_(left_out[block], -math.inf)
-            places.append(scores.topk(self.size, sorted=False).indices)
+            places.append(best(scores, self.size, self.bundle))
         return torch.cat(places)
+
+
+def best(scores: Tensor, size: int, bundle: int) -> Tensor:
+    """The places of each row's `size` highest scores. They all lie in the `size` bundles whose own best is highest."""
+    bundles = scores.shape[1] // bundle
+    if bundle == 1 or bundles < size:
+        return scores.topk(size, sorted=False).indices
+    places = torch.arange(scores.shape[1], device=scores.device)
+    members, rest = places[: bundle * bundles].view(bundle, bundles), places[bundle * bundles :]
+    tops = scores[:, : bundle * bundles].unflatten(1, (bundle, bundles)).amax(1)
+    chosen = members.T[tops.topk(size, sorted=False).indices].flatten(1)
+    chosen = torch.cat([chosen, rest.expand(len(scores), -1)], 1)
+    return chosen.gather(1, scores.gather(1, chosen).topk(size, sorted=False).indices)
 
 
 def pick(stored: Tensor, places: Tensor | None) -> Tensor:

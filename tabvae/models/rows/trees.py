@@ -13,8 +13,8 @@ from ...training import hide
 from ..cells import Layout
 
 SETTINGS = {
-    "learning_rate": 0.1,
-    "num_leaves": 48,
+    "learning_rate": 0.12,
+    "num_leaves": 31,
     "feature_fraction": 0.8,
     "lambda_l2": 5.0,
     "cat_smooth": 20,

@@ -2,11 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tabvae import Imputer
 from tabvae.models.cells import only
 from tabvae.models.rows.experts import Query
 from tabvae.models.rows.linear import conditional_mean
+from tabvae.models.rows.shortlist import best
 from tabvae.training import seeded
 
 LONG = {"rounds": 60, "shortlist": 24}
@@ -145,3 +148,9 @@ def test_a_long_table_is_learned_as_well_when_it_is_sorted():
     settings = {"rounds": 0, "stored_rows": 50, "twins": False}
     model = Imputer(max_steps=2, settings=settings, random_state=0).fit(table).model_
     assert model.network.gaussian.covariance[:, 0, 1].abs().max() < 0.15
+
+
+@given(st.integers(40, 400), st.integers(1, 9), st.integers(1, 16))
+def test_a_search_by_bundles_finds_the_very_best(stored, size, bundle):
+    scores = torch.rand(3, stored, generator=torch.Generator().manual_seed(stored))
+    assert torch.equal(best(scores, size, bundle).sort().values, scores.topk(size).indices.sort().values)

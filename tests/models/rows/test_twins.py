@@ -11,6 +11,7 @@ from tabvae.models import Layout
 from tabvae.models.rows.holding_out import HoldOut
 from tabvae.models.rows.kin import Kin
 from tabvae.models.rows.twins import find_twins
+from tabvae_study.experiments.diagnosis import penguins
 
 FIXED = list("abcde")
 BEST_ERROR = (1 + 1 / 7) ** 0.5
@@ -74,6 +75,14 @@ def test_visits_are_found_and_strangers_are_left_apart():
         table = with_gaps(panel(600 // visits, visits, 0))
         values = table.drop(columns="id").to_numpy()
         assert adjusted_rand_score(table.id, find_twins(values, ~np.isnan(values))) >= least
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_are_alike_through_correlation_and_rounding_are_no_twins(seed):
+    generator = np.random.default_rng(seed)
+    rounded = (generator.normal(size=(500, 1)) + generator.normal(0, 0.4, (500, 5))).round(1)
+    for values in (rounded, penguins().iloc[:, :4].to_numpy()):
+        assert len(set(find_twins(values, ~np.isnan(values)))) == len(values)
 
 
 @given(st.lists(st.integers(0, 2), min_size=40, max_size=40))

@@ -1,10 +1,10 @@
-import ast
 import csv
 import datetime
 import decimal
 import io
 import re
 import warnings
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabvae import TableFile, read_table, write_table
-from tabvae.files import Doubt
+from tabvae.files import Assumption, Doubt
+from tabvae.messages import spelled
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::pandas.errors.ParserWarning")
 
@@ -61,8 +62,9 @@ def advice(path, **options):
     """The first options that reading the file asks for."""
     with pytest.raises((ValueError, Doubt)) as caught:
         read_table(path, **options)
-    call = re.search(r"[Pp]ass (\w+=.*?)(;| or |, or |\.$)", str(caught.value))[1]
-    return {word.arg: ast.literal_eval(word.value) for word in ast.parse(f"f({call})").body[0].value.keywords}
+    named = []
+    spelled(caught.value, lambda options: named.append(options) or "")
+    return named[0]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +78,8 @@ def advice(path, **options):
         CLEAN.replace(",2,", ",2.0,"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\r\n"),
+        CLEAN.replace("\n", "\n\r"),
         CLEAN.replace("\n", "\n\n,,,\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("None,,", "None,N/A ,"),
@@ -93,21 +97,24 @@ def test_harmless_differences_are_read_alike_and_written_back(tmp_path, content)
     assert (tmp_path / "copy.csv").read_bytes() == content.encode()
 
 
+def assumed(path, **options):
+    """The table, and the options that its notices name."""
+    with pytest.warns(Assumption) as caught:
+        table = read_table(path, **options)
+    return table, {name: value for notice in caught for name, value in notice.message.args[0].parts[1].items()}
+
+
 @pytest.mark.parametrize(
     "content",
     [
         CLEAN.replace(",", ";").replace(".", ","),
-        CLEAN.encode("cp1252"),
-        CLEAN.replace("0,,", "0,unknown,"),
+        CLEAN.replace(",", "\t").replace(".", ","),
         CLEAN.replace("0,,", "0,#DIV/0!,"),
-        CLEAN.replace("0,,", "0,,0000-00-00"),
-        CLEAN.replace(",,", ",?,").replace(",\n", ",?\n").replace(",", " "),
+        CLEAN.replace("0,,", "0,.,").replace("None,,", "None,.,"),
         "Survey\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
         "Survey,,,\nExported,2024-01-05,,\n\n" + CLEAN,
-        f"{HEADER}\nWhere do you live?,How many?,How tall?,When?\n{BODY}",
-        f"{HEADER}\n,,m,\n{BODY}",
-        f"Survey\n{HEADER}\n,,m,\n{BODY}",
-        HEADER + "\n" + BODY.replace("\n", ",\n"),
+        "\nSurvey;;;\n" + CLEAN.replace(",", ";").replace(".", ",") + "Total;2;3,35;\n",
         CLEAN + "Total,2,3.35,\n",
         CLEAN + "Total,2,3.35,\n\nSource: the town halls\n\n",
         dated("04/03/2001", "31/12/1999"),
@@ -118,17 +125,70 @@ def test_harmless_differences_are_read_alike_and_written_back(tmp_path, content)
         dated("3/4/2001 12:00 AM", "12/31/1999 12:00 AM"),
     ],
 )
-def test_following_the_advice_gives_the_right_table(tmp_path, content):
-    path, options = save(tmp_path, content), {}
-    for _ in range(1 + (isinstance(content, str) and content.count(",,m,") * content.count("Survey"))):
-        options |= advice(path, **options)
+def test_one_reading_is_taken_and_named_and_written_back(tmp_path, content):
+    table, options = assumed(path := save(tmp_path, content))
+    pd.testing.assert_frame_equal(table, TABLE)
     pd.testing.assert_frame_equal(read_table(path, **options), TABLE)
+    with pytest.warns(Assumption):
+        TableFile(path).write(table.fillna({"children": 77}), tmp_path / "out.csv")
+    assert re.sub(r"77", "." if ",.," in content else "", (tmp_path / "out.csv").read_text("utf-8")) == content
+
+
+def test_the_marks_hold_for_the_whole_file(tmp_path):
+    table, _ = assumed(save(tmp_path, "kg;euros\n1,25;1.200\n2,5;950\n"))
+    assert table.to_numpy().tolist() == [[1.25, 1200], [2.5, 950]]
+
+
+@pytest.mark.parametrize("title", ["", "Survey\n\n"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("0,,", "0,unknown,"),
+        CLEAN.replace("0,,", "0,,0000-00-00"),
+        f"{HEADER}\nWhere do you live?,How many?,How tall?,When?\n{BODY}",
+        f"{HEADER}\n,,m,\n{BODY}",
+        f"{HEADER}\n-,-,-,-\n{BODY}",
+        f"{HEADER}\n,1,m,\n{BODY}",
+        HEADER + "\n" + BODY.replace("\n", ",\n"),
+        CLEAN + "Source: the town halls\n",
+    ],
+)
+def test_following_the_advice_gives_the_right_table(tmp_path, title, content):
+    path = save(tmp_path, (title.encode() if isinstance(content, bytes) else title) + content)
+    with warnings.catch_warnings(action="ignore", category=Assumption):
+        pd.testing.assert_frame_equal(read_table(path, **advice(path)), TABLE)
+
+
+def test_spaces_between_cells_are_named(tmp_path):
+    path = save(tmp_path, CLEAN.replace(",,", ",?,").replace(",\n", ",?\n").replace(",", " "))
+    pd.testing.assert_frame_equal(read_table(path, **advice(path)), TABLE)
 
 
 def test_the_advice_on_dates_adds_up_over_columns(tmp_path):
-    path = save(tmp_path, "a,b\n07-11-2019,1/31/20\n13-11-2019,2/3/20\n")
+    path = save(tmp_path, "a,b\n07-11-2019,1/3/20\n12-11-2019,2/3/20\n")
     table = read_table(path, **advice(path, **advice(path)))
-    assert table.astype(str).to_numpy().tolist() == [["2019-11-07", "2020-01-31"], ["2019-11-13", "2020-02-03"]]
+    assert table.astype(str).to_numpy().tolist() == [["2019-11-07", "2020-03-01"], ["2019-11-12", "2020-03-02"]]
+
+
+def test_ditto_marks_swallow_no_rows(tmp_path):
+    path = save(tmp_path, 'n,note\n1,dry\n2,"\n3,wet\n4,"\n5,dry\n')
+    assert read_table(path, **advice(path)).note.tolist() == ["dry", '"', "wet", '"', "dry"]
+
+
+def test_sections_are_not_taken_for_numbers(tmp_path):
+    path = save(tmp_path, "part,n\n1.1,1\n1.9,2\n1.10,3\n")
+    assert read_table(path, **advice(path)).part.tolist() == ["1.1", "1.9", "1.10"]
+
+
+def test_namibia_survives_in_a_file_that_writes_na_for_a_gap(tmp_path):
+    path = save(tmp_path, "country,rain\nZA,1.5\nNA,NA\nZ4,2.5\n")
+    options = advice(path)
+    assert read_table(path, **options | advice(path, **options)).loc[1].tolist() == ["NA", pd.NA]
+
+
+def test_a_very_long_cell_is_read(tmp_path):
+    assert read(tmp_path, f'n,text\n1,"{"a," * 80_000}"\n2,b\n').text.str.len().tolist() == [160_000, 1]
 
 
 def test_where_there_are_two_readings_both_are_named(tmp_path):
@@ -217,10 +277,10 @@ def test_labels_that_differ_only_in_case_get_a_notice(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".ods"])
 def test_a_sheet_of_notes_is_not_taken_for_the_table(tmp_path, suffix):
-    with pd.ExcelWriter(path := tmp_path / f"a{suffix}") as writer:
+    with pd.ExcelWriter(str(path := tmp_path / f"a{suffix}")) as writer:
         pd.DataFrame({"Read me": ["Collected in 2020."]}).to_excel(writer, sheet_name="Notes", index=False)
         TABLE.to_excel(writer, sheet_name="Data", index=False, startrow=1, startcol=1)
-    pd.testing.assert_frame_equal(read_table(path, **advice(path)), TABLE)
+    pd.testing.assert_frame_equal(assumed(path)[0], TABLE)
 
 
 def test_an_old_excel_file_is_read_and_written_in_the_new_format(tmp_path):
@@ -240,7 +300,10 @@ def test_a_header_alone_is_a_table_with_no_rows(tmp_path):
         ("", "a.csv", "not one table"),
         ("a,b\n1,2\n3,4,5\n", "a.csv", "not one table.*line 3"),
         ("a,a\n1,2\n", "a.csv", "'a' seems to be repeated"),
+        (CLEAN.replace("\n", "\u2028"), "a.csv", "Row 1 .* usual line ends"),
+        (CLEAN.replace("None,", "No\rne,"), "a.csv", "Row 3 .* carriage return"),
         (CLEAN, "a.doc", "must end in"),
+        (CLEAN, "a.dta", "read_stata.*to_parquet"),
         (CLEAN, "a.xlsx", "cannot be read as a workbook"),
         (CLEAN, "a.parquet", "cannot be read as Parquet"),
     ],
@@ -274,7 +337,7 @@ DAY = pd.Timestamp("2020-03-04 05:06:07")
 
 
 @pytest.mark.parametrize(
-    ("cells", "fill", "spelled", "options"),
+    ("cells", "fill", "written_as", "options"),
     [
         ("50|61.5", 55.04, "55", {}),
         ("50|61,5", 55.26, "55,3", {"decimal": ","}),
@@ -285,6 +348,10 @@ DAY = pd.Timestamp("2020-03-04 05:06:07")
         ("1.200,50|7,25", 12345.678, "12.345,68", {"decimal": ",", "thousands": "."}),
         ("1.25E-30|4.00E-29", 2.2222e-29, "2.22E-29", {}),
         ("TRUE|FALSE", True, "TRUE", {}),
+        ("08:30|17:05", pd.Timedelta("9h7min"), "09:07", {}),
+        ("0:59:30|26:05:00", pd.Timedelta("1h2s"), "1:00:02", {}),
+        ("8:30 AM|12:05 PM", pd.Timedelta("13h7min"), "1:07 PM", {}),
+        ("+44|+1", "+44", "+44", {}),
         ("007|120", "007", "007", {}),
         ("2020-01-02|2021-01-02", DAY.normalize(), "2020-03-04", {}),
         ("2020-01-02T10:00:00.250Z|2021-01-02T11:00:00.000Z", DAY.tz_localize("UTC"), "2020-03-04T05:06:07.000Z", {}),
@@ -293,10 +360,10 @@ DAY = pd.Timestamp("2020-03-04 05:06:07")
         ("02-Jan-2020|31-Dec-2020", DAY, "04-Mar-2020", {"parse_dates": ["x"]}),
     ],
 )
-def test_a_fill_is_spelled_like_its_column(tmp_path, cells, fill, spelled, options):
+def test_a_fill_is_spelled_like_its_column(tmp_path, cells, fill, written_as, options):
     content = "n;x\n1;{}\n2;{}\n3;{}\n".format
     written = refilled(tmp_path, content(*cells.split("|"), "NA"), {"x": fill}, **options)
-    assert written.decode() == content(*cells.split("|"), spelled)
+    assert written.decode() == content(*cells.split("|"), written_as)
 
 
 def test_all_that_is_not_a_gap_is_copied(tmp_path):
@@ -341,6 +408,84 @@ def test_a_long_file_is_spelled_for_r(tmp_path):
 def test_another_separator_keeps_the_cells_text(tmp_path):
     written = refilled(tmp_path, ";x\n007;1,50\n008;\n", {"x": 1.5}, "out.tsv", decimal=",")
     assert written.decode().splitlines() == ["\tx", "007\t1,50", "008\t1,50"]
+
+
+def test_another_format_keeps_each_cells_meaning(tmp_path):
+    cells = "+44,1.10,2023-03-01T00:30:00+02:00,08:30"
+    file = TableFile(save(tmp_path, f"dial,price,at,clock\n{cells}\n+1,,2023-07-01T00:30:00+03:00,\n"))
+    filled = file.table.fillna({"price": 2.5, "clock": pd.Timedelta("9h")})
+    file.write_many([filled], tmp_path / "long.csv")
+    assert (tmp_path / "long.csv").read_text().splitlines()[3] == f"1,1,{cells}"
+    file.write(filled, tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [cell.value for cell in sheet[2]] == ["+44", 1.1, *cells.split(",")[2:]]
+    assert (sheet["B2"].number_format, sheet["D3"].value) == ("0.00", "09:00")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".ods", ".parquet"])
+def test_the_input_is_read_once(tmp_path, suffix):
+    write_table(TABLE, path := tmp_path / f"in{suffix}")
+    file = TableFile(path)
+    write_table(TABLE[::-1].reset_index(drop=True), path)
+    file.write(file.table.fillna({"children": 7}), tmp_path / f"out{suffix}")
+    pd.testing.assert_frame_equal(read_table(tmp_path / f"out{suffix}"), TABLE.fillna({"children": 7}))
+
+
+def test_what_a_sheet_cannot_hold_is_refused_at_once(tmp_path):
+    with pytest.raises(ValueError, match="would have 1,200,003 rows"):
+        TableFile(save(tmp_path, CLEAN)).check_output(tmp_path / "long.xlsx", many=400_000)
+    with pytest.raises(ValueError, match="'town' has a cell of over 32,767"):
+        TableFile(save(tmp_path, CLEAN.replace("Ayr", "a" * 40_000))).check_output(tmp_path / "out.xlsx")
+
+
+def parts_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def test_in_a_workbook_only_the_filled_cells_change(tmp_path):
+    rows = [["x", "twice", "at"], [1.5, "=A2*2", datetime.time(8, 30)], [None, "=A3*2", None], [2.5, "=A4*2", None]]
+    parts = parts_of(workbook(tmp_path / "plain.xlsx", Data=rows, Sums=[["=SUM(Data!A:A)"]]))
+    sheet, extension = "xl/worksheets/sheet1.xml", b'<extLst><ext uri="lists"/></extLst></worksheet>'
+    parts[sheet] = re.sub(rb"<v ?/>|<v></v>", b"<v>3</v>", parts[sheet]).replace(b"</worksheet>", extension)
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    file = TableFile(tmp_path / "a.xlsx")
+    file.write(file.table.fillna({"x": 2.0, "at": datetime.time(9, 15)}), tmp_path / "b.xlsx")
+    after = parts_of(tmp_path / "b.xlsx")
+    assert {name for name in parts if parts[name] != after[name]} == {sheet, "xl/workbook.xml"}
+    assert after[sheet].endswith(extension) and after[sheet].count(b"<v>3</v>") == 3
+    with pytest.warns(UserWarning, match="extension"):
+        book = openpyxl.load_workbook(tmp_path / "b.xlsx")
+    assert [cell.value for cell in book["Data"][3]] == [2, "=A3*2", datetime.time(9, 15)]
+    assert book.calculation.fullCalcOnLoad
+
+
+def test_an_opendocument_file_keeps_its_other_sheets_and_its_runs_of_equal_cells(tmp_path):
+    frame = pd.DataFrame({"a": [1.5, 2.5, 2.5, 3.5], "b": [1, None, None, 2], "c": [True, None, None, False]})
+    with pd.ExcelWriter(str(tmp_path / "plain.ods")) as writer:
+        frame.to_excel(writer, sheet_name="Data", index=False)
+        pd.DataFrame({"note": ["Kept"]}).to_excel(writer, sheet_name="Notes", index=False)
+    parts = parts_of(tmp_path / "plain.ods")
+    run = (
+        b'<table:table-row table:number-rows-repeated="2"><table:table-cell office:value="2.5" office:value-type='
+        b'"float"/><table:table-cell table:number-columns-repeated="9"/></table:table-row>'
+    )
+    second, third = re.findall(rb"<table:table-row>.*?</table:table-row>", parts["content.xml"])[2:4]
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content.replace(second + third, run))
+    file = TableFile(tmp_path / "a.ods")
+    filled = file.table.fillna({"b": pd.Series({1: 7, 2: 8}), "c": True})
+    file.write(filled, tmp_path / "b.ods")
+    sheets = pd.read_excel(tmp_path / "b.ods", None, engine="odf")
+    assert sheets["Data"].to_numpy().tolist() == filled.to_numpy().tolist() and sheets["Notes"].note[0] == "Kept"
+
+
+def test_numbered_categories_in_parquet_are_labels(tmp_path):
+    pd.DataFrame({"depot": pd.Categorical([10, None, 70])}).to_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet").depot.cat.categories.tolist() == [10, 70]
 
 
 def test_a_workbook_keeps_its_cells_types_styles_and_other_sheets(tmp_path):
