@@ -105,7 +105,10 @@ def test_it_stops_at_a_doubt_and_its_advice_works(content, rows, capsys):
     Path("in.csv").write_text(content)
     assert fill("in.csv", "out.csv") == 1 and not Path("out.csv").exists()
     [line] = capsys.readouterr().err.splitlines()
-    assert fill("in.csv", "out.csv", *shlex.split(re.search(r"[Pp]ass (--.*?)(;| or else)", line)[1]), "--model", "p-pvae") == 0
+    assert (
+        fill("in.csv", "out.csv", *shlex.split(re.search(r"[Pp]ass (--.*?)(;| or else)", line)[1]), "--model", "p-pvae")
+        == 0
+    )
     printed = capsys.readouterr().out
     assert f"Read {rows} rows" in printed and "Filled 1 cell," in printed
 

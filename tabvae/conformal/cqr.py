@@ -2,16 +2,20 @@
 
 import warnings
 from collections.abc import Hashable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from ..checks import RandomState, Table, check_alpha, draw_seed
+from ..checks import RandomState, Table, draw_seed
 from ..imputer import Imputer
+from .base import MASKING, Calibrated
+from .groups import group_cutoffs
 from .masking import masked_intervals
+from .own import PairQuantiles
 from .quantiles import ImputeThenRegress, ModelQuantiles
 from .scores import (
     conformal_quantile,
@@ -24,9 +28,9 @@ from .scores import (
     warn_if_too_few,
     widen,
 )
-from .target import AroundModel
 
-METHODS = ("marginal", "exact", "nested", "nested-star")
+METHODS = ("marginal", *MASKING)
+"""Those of Zaffran et al."""
 
 
 def numeric_outcomes(y: ArrayLike, rows: int) -> np.ndarray:
@@ -37,23 +41,25 @@ def numeric_outcomes(y: ArrayLike, rows: int) -> np.ndarray:
     return outcomes(values, rows)
 
 
-class MaskedCQR(AroundModel):
+class MaskedCQR(Calibrated):
     """Prediction intervals for rows with gaps (Zaffran et al. 2023).
 
     Arguments:
-        method: "marginal" is plain CQR, and covers at least `1 - alpha` on average. The others hold for each pattern
-            of gaps, if gaps fall completely at random: "exact" covers `1 - alpha`, using the calibration rows whose
-            gaps lie within the test row's; "nested" covers `1 - 2 * alpha`, using all; "nested-star" does too, using
-            those with few extra gaps. It can be changed after calibration.
+        method: "marginal" is plain CQR, and covers at least `1 - alpha` on average. Three others hold for each pattern
+            of gaps, if gaps fall completely at random, and warn if they visibly do not: "exact" covers `1 - alpha`,
+            using the calibration rows whose gaps lie within the test row's; "nested" covers `1 - 2 * alpha`, using
+            all; "nested-star" does too, using those with few extra gaps. "groups" covers `1 - alpha` in each common
+            group of patterns, whatever caused the gaps; `coverage` lists them. It can be changed after calibration.
         alpha: The share of outcomes that may fall outside.
         add_pattern: Whether the quantile regressor also sees which cells were missing.
-        imputer: Any scikit-learn imputer; iterative regression by default.
+        imputer: Any scikit-learn imputer; iterative regression by default. "passthrough" leaves the gaps to a
+            regressor that reads NaN.
         regressor: Any scikit-learn quantile regressor, whose levels are set from `alpha`; by default a
             :class:`~tabvae.conformal.QuantileNetwork`.
-        model: A fitted :class:`~tabvae.Imputer` to take the quantiles from, instead of `imputer` and `regressor`. Go
-            straight to `calibrate`, with rows that it was not fitted on. That takes a copy, which a later refit leaves
-            alone.
-        target: The column of `model` that holds the outcome.
+        model: What to take the quantiles from, instead of `imputer` and `regressor`: a fitted :class:`~tabvae.Imputer`,
+            or a pair `(lower, upper)` of fitted models or pipelines that read NaN. Go straight to `calibrate`, with
+            rows that it was not fitted on. That takes a copy, which a later refit leaves alone.
+        target: The column that holds the outcome, which an imputer needs. It is never looked at in `X`.
         extra_gaps: For "nested-star", the most extra gaps that a calibration row may have. By default, the fewest that
             leave twice as many rows as a finite interval needs.
         random_state: Makes `fit` repeatable.
@@ -66,15 +72,17 @@ class MaskedCQR(AroundModel):
         (1, 2)
     """
 
+    methods = (*METHODS, "groups")
+
     def __init__(
         self,
         method: str = "exact",
         alpha: float = 0.1,
         *,
         add_pattern: bool = True,
-        imputer: BaseEstimator | None = None,
+        imputer: BaseEstimator | str | None = None,
         regressor: BaseEstimator | None = None,
-        model: Imputer | None = None,
+        model: Imputer | tuple[Any, Any] | None = None,
         target: Hashable = None,
         extra_gaps: int | None = None,
         random_state: RandomState = None,
@@ -96,20 +104,23 @@ class MaskedCQR(AroundModel):
         if self.model is None:
             y = numeric_outcomes(y, len(X))
             options = (self.alpha, self.add_pattern, self.imputer, self.regressor, draw_seed(self.random_state))
-            self.quantiles_: ImputeThenRegress | ModelQuantiles = ImputeThenRegress(X, y, *options)
+            self.quantiles_: ImputeThenRegress | ModelQuantiles | PairQuantiles = ImputeThenRegress(X, y, *options)
         return self
 
     def calibrate(self, X: Table, y: ArrayLike) -> Self:
         """Keep rows that took no part in fitting, to correct the intervals with."""
         self._check_parameters()
-        if self.model is not None:
+        if self.model is None:
+            if not hasattr(self, "quantiles_"):
+                raise NotFittedError("Call fit with the training rows before calibrate.")
+            return self._keep(self.quantiles_, X, outcomes(y, len(X)))
+        quantiles: ModelQuantiles | PairQuantiles
+        if isinstance(self.model, Imputer):
             quantiles = ModelQuantiles(self.model, self.target, self.alpha)
-            quantiles.set_limits(quantiles.read(X)[0])
-            self.calibration_, self.quantiles_ = (quantiles.encode(X), numeric_outcomes(y, len(X))), quantiles
-        elif hasattr(self, "quantiles_"):
-            self.calibration_ = self.quantiles_.encode(X), outcomes(y, len(X))
         else:
-            raise NotFittedError("Call fit with the training rows before calibrate.")
+            quantiles = PairQuantiles(self.model, X, self.target)
+        self._keep(quantiles, X, numeric_outcomes(y, len(X)))
+        self.quantiles_ = quantiles
         return self
 
     def predict_interval(self, X: Table, return_counts: bool = False) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
@@ -118,22 +129,34 @@ class MaskedCQR(AroundModel):
         With too few of them an interval is infinite, and there is a warning. One that a negative correction turns
         inside out is returned as its midpoint.
         """
-        self._check_parameters()
-        if not hasattr(self, "calibration_"):
-            raise NotFittedError("Call fit, then calibrate with held-out rows, before predict_interval.")
-        rows, predict, (X_cal, y_cal) = self.quantiles_.encode(X), self.quantiles_.predict, self.calibration_
-        if isinstance(self.quantiles_, ModelQuantiles):
-            self.quantiles_.far_rows(frame := self.quantiles_.read(X)[0])
-            self.quantiles_.other_subjects(frame)
-        if self.method == "marginal":
-            intervals = widen(predict(rows), conformal_quantile(score(predict(X_cal), y_cal), self.alpha))
-            counts = np.full(len(rows), len(y_cal))
-        else:
+        rows = self._read(X, "predict_interval")
+        predict, (X_cal, y_cal) = self.predictor_.predict, self.calibration_
+        scores, advice = score(self.predictions_, y_cal), "method='nested-star' can use more of them."
+        if self.method in MASKING:
             intervals, counts = masked_intervals(predict, X_cal, y_cal, rows, self.alpha, self._select)
+        elif self.method == "groups":
+            members_cal, members = self._groups(rows)
+            cutoffs = group_cutoffs(scores, members_cal, members, self.alpha)
+            intervals, counts = widen(predict(rows), cutoffs), np.where(np.isinf(cutoffs), 0, len(y_cal))
+            advice = "Too few of them are in the same groups."
+        else:
+            intervals = widen(predict(rows), conformal_quantile(scores, self.alpha))
+            counts = np.full(len(rows), len(y_cal))
         intervals = snap(intervals, repeated_values(y_cal))
-        advice = "method='nested-star' can use more of them." if len(y_cal) >= rows_needed(self.alpha) else ""
-        warn_if_too_few(counts, self.alpha, advice)
+        warn_if_too_few(counts, self.alpha, advice if len(y_cal) >= rows_needed(self.alpha) else "")
         return (intervals, counts) if return_counts else intervals
+
+    def coverage(self, X: Table, y: ArrayLike) -> pd.DataFrame:
+        """How the intervals do on test rows, in each named group of gaps: `rows`, `coverage` and mean `length`.
+
+        `guaranteed` says whether the method promises that group `1 - alpha`, on average over calibration sets.
+        """
+        (lower, upper), truth = np.transpose(self.predict_interval(X)), outcomes(y, len(X))
+        measures = {"coverage": (lower <= truth) & (truth <= upper), "length": upper - lower}
+        return self._coverage(X, measures, [np.arange(len(self.predictions_))])
+
+    def _score(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return score(predictions, y)
 
     def _select(self, extra: np.ndarray) -> np.ndarray:
         """The calibration rows to use, given how many gaps each has beyond the test row's."""
@@ -143,8 +166,12 @@ class MaskedCQR(AroundModel):
         return extra <= (enough if self.extra_gaps is None else self.extra_gaps)
 
     def _check_parameters(self) -> None:
-        check_alpha(self.alpha)
-        if self.method not in METHODS:
-            raise ValueError(f"Unknown method {self.method!r}; choose from {', '.join(METHODS)}.")
+        super()._check_parameters()
+        is_pair = isinstance(self.model, tuple | list) and [hasattr(end, "predict") for end in self.model] == [True] * 2
+        if not (self.model is None or isinstance(self.model, Imputer) or is_pair):
+            raise ValueError(
+                "model must be a fitted Imputer, or a pair (lower, upper) of fitted quantile models or pipelines, not "
+                f"{self.model!r}. Pass a quantile regressor that is yet to be fitted as regressor=."
+            )
         if self.extra_gaps is not None and self.extra_gaps < 0:
             raise ValueError(f"extra_gaps must be at least 0, not {self.extra_gaps}.")

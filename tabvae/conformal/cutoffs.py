@@ -13,8 +13,8 @@ from .scores import ROUNDING, conformal_quantile, rows_needed, warn_of_too_few
 class Cutoffs:
     """Each label's cut-off, and how many calibration rows it came from. With too few, the label is in every set."""
 
-    values: Sequence[float]
-    rows: Sequence[int]
+    values: Sequence[float] | np.ndarray
+    rows: Sequence[int] | np.ndarray
 
     @staticmethod
     def of(support: np.ndarray, y: np.ndarray, alpha: float, per_class: bool) -> "Cutoffs":

@@ -28,10 +28,13 @@ class Block:
     def size(self) -> int:
         return len(self.calibration) + len(self.test) * len(self.patterns)
 
+    def masked(self, X_cal: np.ndarray) -> np.ndarray:
+        return np.where(self.patterns[self.pattern_of], np.nan, X_cal[self.calibration])
+
     def queries(self, X_cal: np.ndarray, X: np.ndarray) -> np.ndarray:
         """The masked calibration rows, then each test row under each pattern."""
         tests = np.where(self.patterns, np.nan, X[self.test, None]).reshape(-1, X.shape[1])
-        return np.vstack([np.where(self.patterns[self.pattern_of], np.nan, X_cal[self.calibration]), tests])
+        return np.vstack([self.masked(X_cal), tests])
 
     def intervals(self, quantiles: np.ndarray, y_cal: np.ndarray, alpha: float) -> np.ndarray:
         n = len(self.calibration)
@@ -80,7 +83,7 @@ def masked_intervals(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The nested formula on the selected calibration rows: the intervals, and how many rows served each."""
     intervals, served = np.tile([-np.inf, np.inf], (len(X), 1)), np.zeros(len(X), int)
-    for batch in batches(block for block in blocks(np.isnan(X_cal), np.isnan(X), select) if block.size):
+    for batch in batches(block for block in blocks(pd.isna(X_cal), pd.isna(X), select) if block.size):
         quantiles = predict(np.vstack([block.queries(X_cal, X) for block in batch]))
         for block, part in zip(batch, np.split(quantiles, np.cumsum([b.size for b in batch])), strict=False):
             intervals[block.test], served[block.test] = block.intervals(part, y_cal, alpha), len(block.calibration)
@@ -88,11 +91,10 @@ def masked_intervals(
 
 
 def masked_predictions(
-    predict: Callable[[pd.DataFrame], np.ndarray], X_cal: pd.DataFrame, missing: np.ndarray
+    predict: Callable[[np.ndarray], np.ndarray], X_cal: np.ndarray, missing: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Exact masking: test rows that share a pattern, the calibration rows within it, and their predictions under it."""
-    for batch in batches(block for block in blocks(X_cal.isna().to_numpy(), missing, np.logical_not) if block.size):
-        rows = X_cal.iloc[np.concatenate([block.calibration for block in batch])].reset_index(drop=True)
-        predictions = predict(rows.mask(np.vstack([block.patterns[block.pattern_of] for block in batch])))
+    for batch in batches(block for block in blocks(pd.isna(X_cal), missing, np.logical_not) if block.size):
+        predictions = predict(np.vstack([block.masked(X_cal) for block in batch]))
         parts = np.split(predictions, np.cumsum([len(block.calibration) for block in batch]))
         yield from ((block.test, block.calibration, part) for block, part in zip(batch, parts, strict=False))

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import BayesianRidge
+from sklearn.preprocessing import FunctionTransformer
 
 from ..checks import Table
 from ..imputer import Imputer
@@ -35,13 +36,27 @@ def fresh(estimator: BaseEstimator, seed: int) -> Any:
 def at_level(regressor: BaseEstimator, level: float) -> BaseEstimator:
     """Point a scikit-learn quantile regressor, alone or within a pipeline, at one level."""
     parameters = regressor.get_params()
+    for name in (name for name, value in parameters.items() if name.endswith("objective") and value == "quantile"):
+        return regressor.set_params(**{name.removesuffix("objective") + "alpha": level})  # LightGBM does not list it
     for ending in ("quantile", "alpha"):
         for name in (name for name in parameters if name.split("__")[-1] == ending):
             prefix = name.removesuffix(ending)
-            loss = parameters.get(prefix + "loss", parameters.get(prefix + "objective"))
+            loss = parameters.get(prefix + "loss")
             if loss == "quantile" or (ending == "quantile" and loss is None):
                 return regressor.set_params(**{name: level})
-    raise ValueError(f"{regressor} is not a quantile regressor: it needs a `quantile` parameter, or loss='quantile'.")
+    raise ValueError(
+        f"{regressor} is not a quantile regressor: it needs a `quantile` parameter, or a loss or objective 'quantile'."
+    )
+
+
+def imputer_of(choice: BaseEstimator | str | None) -> BaseEstimator:
+    if choice is None:
+        return IterativeImputer(BayesianRidge(), keep_empty_features=True)
+    if choice == "passthrough":
+        return FunctionTransformer()
+    if not hasattr(choice, "transform"):
+        raise ValueError(f"imputer must be a scikit-learn imputer, 'passthrough' or None, not {choice!r}.")
+    return choice
 
 
 def replay(imputer: IterativeImputer, X: np.ndarray) -> np.ndarray:
@@ -66,18 +81,20 @@ class ImputeThenRegress:
         y: np.ndarray,
         alpha: float = 0.1,
         add_pattern: bool = True,
-        imputer: BaseEstimator | None = None,
+        imputer: BaseEstimator | str | None = None,
         regressor: BaseEstimator | None = None,
         seed: int = 0,
     ) -> None:
         frame = as_frame(X)
-        self.names, self.add_pattern, self.linear = list(frame.columns), add_pattern, imputer is None
-        self.columns = [column_of(values) for _, values in frame.items()]
+        self.given, self.add_pattern, self.linear = list(frame.columns), add_pattern, imputer is None
+        self.columns = list(filter(None, (column_of(values) for _, values in frame.items())))
+        self.names = [column.name for column in self.columns]
         rows = self.encode(frame)
-        default = IterativeImputer(BayesianRidge(), keep_empty_features=True)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # any fixed imputer is valid
-            self.imputer = fresh(default if imputer is None else imputer, seed).fit(rows)
+            self.imputer = fresh(imputer_of(imputer), seed).fit(rows)
         if regressor is None or isinstance(regressor, QuantileNetwork):
+            if imputer == "passthrough":
+                raise ValueError("imputer='passthrough' needs a regressor that reads NaN, and the network does not.")
             self.regressors = [fresh(regressor or QuantileNetwork(), seed).set_params(alpha=alpha)]
         else:
             self.regressors = [at_level(fresh(regressor, seed), level) for level in (alpha / 2, 1 - alpha / 2)]
@@ -87,15 +104,15 @@ class ImputeThenRegress:
 
     def encode(self, X: Table) -> np.ndarray:
         """One float for each column, with NaN for a gap or for a label not seen at fit."""
-        frame = as_frame(X, self.names)
-        return np.stack([column.encode(frame[column.name]) for column in self.columns if column], axis=1)
+        frame = as_frame(X, self.given)
+        return np.stack([column.encode(frame[column.name]) for column in self.columns], axis=1)
 
     def features(self, rows: np.ndarray) -> np.ndarray:
         if self.linear:
             filled = replay(self.imputer, rows)
         else:  # IterativeImputer treats a batch of nothing but gaps differently, so a complete row goes along
             filled = np.asarray(self.imputer.transform(np.vstack([rows, np.zeros(rows.shape[1])])))[:-1]
-        used = enumerate(filter(None, self.columns))
+        used = enumerate(self.columns)
         one_hot = [rows[:, [j]] == np.arange(len(column.labels)) for j, column in used if isinstance(column, Labels)]
         return np.hstack([filled, *one_hot, *([np.isnan(rows)] if self.add_pattern else [])])
 

@@ -3,12 +3,10 @@
 import copy
 import warnings
 from collections.abc import Hashable
-from typing import Self
 
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..checks import Table
@@ -16,24 +14,18 @@ from ..imputer import Imputer
 from ..models import Batch
 from ..schema.columns import as_numbers
 from ..schema.notices import FAR
+from .subjects import Subjects
 
 
 def widened(low: float, high: float, share: float) -> tuple[float, float]:
     return low - share * (high - low), high + share * (high - low)
 
 
-class AroundModel(BaseEstimator):
-    """An estimator whose `model` may come fitted, and stays so in a clone."""
-
-    def __sklearn_clone__(self) -> Self:
-        return super().__sklearn_clone__().set_params(model=copy.deepcopy(self.model))
-
-
 class ModelTarget:
     """A private copy of `imputer`, so that a later refit cannot change what was calibrated.
 
     `limits` holds, for each number column, the ends beyond which a value is unlike those that the guarantee rests on.
-    If the imputer has a `subject`, `familiar` says whether the calibration rows had subjects that it was fitted on.
+    `subjects` says whom the calibration rows vouch for.
     """
 
     def __init__(self, imputer: Imputer, target: Hashable) -> None:
@@ -42,7 +34,9 @@ class ModelTarget:
         self.schema, self.name = self.imputer.schema_, target
         [self.position] = self.schema.positions([target], "target")
         self.limits = {column.name: widened(column.low, column.high, FAR) for column in self.schema.numbers}
-        self.familiar = False
+        self.names = [name for name in self.schema.modelled_names if name != target]
+        self.names += [self.schema.subject.name] if self.schema.subject and self.imputer.model_.reads_subjects else []
+        self.subjects = Subjects()
 
     def read(self, X: Table) -> tuple[pd.DataFrame, Batch]:
         """As `Imputer.read`, with the target's column empty. `X` may lack it."""
@@ -65,9 +59,14 @@ class ModelTarget:
         """What the model says of each row's target, before calibration."""
         raise NotImplementedError
 
+    def calibrate_on(self, calibration: pd.DataFrame) -> np.ndarray:
+        """Note which rows these can vouch for, and return the places of those to use."""
+        self.set_limits(calibration)
+        self.subjects, kept = Subjects.of(self.imputer, calibration)
+        return kept
+
     def set_limits(self, calibration: pd.DataFrame) -> None:
         """A value is far if it is a whole range beyond the calibration rows, or `FAR` beyond the training rows too."""
-        self.familiar = bool(self.schema.subject and (self.schema.subject.encode(calibration) >= 0).any())
         for column in self.schema.numbers:
             values = as_numbers(calibration[column.name].dropna(), column.kind)
             if len(values):
@@ -92,18 +91,5 @@ class ModelTarget:
         return rows
 
     def other_subjects(self, frame: pd.DataFrame) -> np.ndarray:
-        """Which rows are of new subjects where the calibration's were familiar, or the reverse. They get a warning.
-
-        A model errs far less on a subject that it was fitted on, so neither kind can vouch for the other.
-        """
-        if (subject := self.schema.subject) is None:
-            return np.zeros(len(frame), bool)
-        if (other := (subject.encode(frame) >= 0).numpy() != self.familiar).any():
-            these, those = ("was not", "some") if self.familiar else ("was", "none")
-            warnings.warn(
-                f"Column {subject.name!r} has a subject that the imputer {these} fitted on in {other.sum()} row(s). It "
-                f"was fitted on {those} of the calibration's subjects, so the guarantee does not extend to those rows. "
-                f"Calibrate on {'new' if self.familiar else 'familiar'} subjects for them.",
-                stacklevel=3,
-            )
-        return other
+        """Which rows are of new subjects where the calibration's were familiar, or the reverse. They get a warning."""
+        return self.subjects.others(self.imputer, frame)

@@ -7,7 +7,7 @@ from importlib.resources import files
 import pandas as pd
 from sklearn.datasets import load_iris, load_wine
 
-from .large import read_eedi, read_kin8nm, read_mnist
+from .large import read_eedi, read_kin8nm, read_mnist, read_physionet
 
 
 @dataclass(frozen=True)
@@ -77,13 +77,14 @@ LOADERS: dict[str, Callable[[], Dataset]] = {
     "kin8nm": lambda: Dataset(read_kin8nm(), ["y"], "DELVE; OpenML 189, for non-commercial use"),
     "mnist": lambda: Dataset(read_mnist(), [], "LeCun, Cortes and Burges"),
     "eedi": lambda: Dataset(read_eedi(), [], "Wang et al. (2020); CC BY-NC-ND 4.0"),
+    "physionet": lambda: Dataset(read_physionet(), ["Outcome"], "Silva et al. (2012), as AFABench prepared it; ODC-By"),
 }
 
 
 def load_dataset(name: str) -> Dataset:
-    """Load boston, concrete, energy, iris, wine or yacht from the package, or kin8nm, mnist or eedi from outside it.
+    """Load boston, concrete, energy, iris, wine or yacht from the package; or kin8nm, mnist, eedi or physionet.
 
-    The last three are looked for in the folder `TABVAE_DATA`, and otherwise downloaded to the cache. MNIST's first
+    The last four are looked for in the folder `TABVAE_DATA`, and otherwise downloaded to the cache. MNIST's first
     60,000 rows are its training set, and the other 10,000 its test set.
 
     Example:

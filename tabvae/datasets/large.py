@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import os
 import zipfile
 import zlib
@@ -25,6 +26,11 @@ EEDI_SHA256 = "c7f01672360f1adeb3cf9507d72455d7be035bf897e4a167293e8938049800e1"
 EEDI_TABLE = "data/train_data/train_task_3_4.csv"
 EEDI_SUBSET = [f"eedi/test_{part}_task_4_more_splits.csv.gz" for part in ("public", "private")]
 EEDI_COLUMNS = ["UserId", "QuestionId", "IsCorrect"]
+PHYSIONET_URL = (
+    "https://raw.githubusercontent.com/Linusaronsson/AFA-Benchmark/a07c8a3b6bf2527f66853e87b1929396e08e0501"
+    "/extra/data/misc/physionet.csv"
+)
+PHYSIONET_SHA256 = "daca2ea78d228b93488f68938ab667a31e683adcbe916b77769633bc297aad91"
 
 DAMAGE = (OSError, EOFError, ValueError, KeyError, zlib.error, zipfile.BadZipFile)
 
@@ -94,6 +100,17 @@ def read_eedi() -> pd.DataFrame:
         answers = pd.concat(fetch(name, source, lambda p: pd.read_csv(p, usecols=EEDI_COLUMNS)) for name in EEDI_SUBSET)
     table = answers.pivot_table("IsCorrect", "UserId", "QuestionId", aggfunc="last")
     return table.astype(pd.CategoricalDtype([0, 1])).add_prefix("question_").rename_axis(columns=None)
+
+
+def read_physionet() -> pd.DataFrame:
+    """One row for each stay in intensive care. A local copy may be gzipped."""
+
+    def read(path: Path) -> pd.DataFrame:
+        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        require_digest(hashlib.sha256(data).hexdigest(), PHYSIONET_SHA256)
+        return pd.read_csv(io.BytesIO(data), dtype=float).astype({"Outcome": int}).astype({"Outcome": "category"})
+
+    return fetch("physionet.csv.gz" if local_copy("physionet.csv.gz") else "physionet.csv", PHYSIONET_URL, read)
 
 
 def read_kin8nm() -> pd.DataFrame:

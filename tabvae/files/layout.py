@@ -50,7 +50,7 @@ def is_second_header(rows: list[Row], gaps: Collection[str]) -> bool:
     if len(rows) < 2:
         return False
     words = ["" if cell == "1" else cell for cell in rows[1]]
-    is_rule = all(cell and not cell.strip("".join(DASHES) + "=_") for cell in rows[1])
+    is_rule = any(rows[1]) and not "".join(rows[1]).strip("".join(DASHES) + "=_")
     return is_rule or is_heading([rows[0], words, *rows[2:]], 1, gaps) and not any(map(VALUE.fullmatch, words))
 
 

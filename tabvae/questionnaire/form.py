@@ -18,6 +18,7 @@ from ..acquisition import STRATEGIES, Plan, Reward
 from ..checks import RandomState, Table, check_alpha, draw_seed
 from ..conformal.cutoffs import Cutoffs
 from ..conformal.scores import outcome_series
+from ..conformal.subjects import Subjects
 from ..imputer import Imputer
 from ..models import Model
 from ..schema.frames import as_names
@@ -117,10 +118,11 @@ class Questionnaire:
         if frame[self.target].isna().all():
             raise ValueError(f"The held-out rows need the target's column; {self.target!r} is missing in them all.")
         truth, (answers, rows) = outcome_series(frame[self.target], len(frame)), policy.goal.read(frame)
+        kept = policy.goal.calibrate_on(answers)
+        truth, answers, rows = truth.iloc[kept], answers.iloc[kept], rows[torch.from_numpy(kept)]
         beliefs, choices = policy.follow(answers, rows, self.seed, stopping=False).paths()
-        order = np.random.default_rng(self.seed).permutation(len(frame))
+        order = np.random.default_rng(self.seed).permutation(len(rows))
         scored = order[policy.goal.calibrate(beliefs[order], choices[order], truth.iloc[order])]
-        policy.goal.set_limits(answers)
         self.policy = replace(policy, has_gaps=(~rows.observed[scored]).any(0))
         return self
 
@@ -139,7 +141,8 @@ class Questionnaire:
         Both have the number of `questions` answered, which they were (`asked`) and their `cost`; why the row `stopped`
         ("width" or "size", "budget" or "no questions left"); whether it `reached` the wanted width or size; and whether
         it is `guaranteed`. It is not if the row lacks an answer that every calibration row had, or gives one far
-        outside theirs; nor if its subject is new to the imputer while theirs were familiar, or the reverse.
+        outside theirs; nor if its subject is new to the imputer while theirs were familiar, or the reverse; nor if
+        they had repeats of one subject, and the imputer cannot tell whether it knows that subject.
         """
         self._check_calibrated()
         goal, (answers, rows) = self.policy.goal, self.policy.goal.read(X)
@@ -161,7 +164,7 @@ class Questionnaire:
         imputer, tensors = goal.imputer.state()
         if callable(strategy := settings["strategy"]):
             settings["strategy"] = f"function {getattr(strategy, '__name__', type(strategy).__name__)}"
-        state = {"imputer": imputer, "settings": settings, "limits": goal.limits, "familiar": goal.familiar} | fitted
+        state = {"imputer": imputer, "settings": settings, "limits": goal.limits} | vars(goal.subjects) | fitted
         storage.write(path, "Questionnaire", state, tensors)
 
     @classmethod
@@ -183,7 +186,7 @@ class Questionnaire:
             goal: Any = self.policy.goal
             goal.calibration = goal.calibration_type(**state["calibration"])
             goal.limits |= state.get("limits", {})  # format 1 has none, so those of the training rows stand in
-            goal.familiar = state.get("familiar", False)
+            goal.subjects = Subjects(state.get("familiar", False), state.get("repeats", False))
             self.policy, self.seed = replace(self.policy, has_gaps=torch.tensor(state["has_gaps"])), state["seed"]
         self.imputer.move_to(device)
         goal.imputer.move_to(device)

@@ -30,7 +30,7 @@ class Interview:
                 f"The questionnaire was calibrated with known={known}, so it cannot start from {others[0]!r}. "
                 "Name that column in known=, and calibrate again."
             )
-        self.unlike = bool(goal.other_subjects(pd.DataFrame([self.answers]))[0])
+        self.unlike = False
         rows = self._take(given)
         self.case = self.policy.begin(pd.DataFrame([self.answers]), rows)
         self._advance()
@@ -96,3 +96,5 @@ class Interview:
         plan = self.policy.plan.answered_by(imputer, case.answers, case.encoded)
         with seeded(draw_seed(None)):  # a random order was calibrated as one for each row, so each case gets its own
             self.choice = int(plan.choose(imputer.model_, case.encoded.cells, case.state, case.state.untried))
+        if self.choice < 0:  # a subject with no name is known by its answers
+            self.unlike |= bool(self.policy.goal.other_subjects(case.answers)[0])

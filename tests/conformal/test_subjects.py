@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from tabvae import Imputer, MaskedCQR, MaskedSets, Questionnaire, acquire
+from tabvae.conformal import QuantileNetwork, RepeatsWarning
 from tabvae.models.rows import RowAttention
 
 GENERATOR = np.random.default_rng(0)
@@ -75,3 +76,50 @@ def test_whole_rows_are_predicted_only_to_imagine_their_answers(imputer, monkeyp
     assert whole and not any(whole)
     Questionnaire(imputer, "y", budget=2, groups={"both": ["a", "b"]}).calibrate(NEW)
     assert sum(whole) == 1 + len(NEW)  # the empty row, and then each row before its second question
+
+
+def test_a_new_subject_counts_once_however_many_visits_it_has(imputer):
+    visits = pd.concat([NEW, *[NEW[:3]] * 20, FAMILIAR[:5]])
+    cqr = MaskedCQR("marginal", model=imputer, target="y").calibrate(visits, visits.y)
+    once = MaskedCQR("marginal", model=imputer, target="y").calibrate(NEW, NEW.y)
+    intervals, counts = cqr.predict_interval(NEW, return_counts=True)
+    np.testing.assert_allclose(intervals, once.predict_interval(NEW), rtol=1e-4)
+    assert counts.tolist() == [60] * 60
+
+
+def unnamed_visits(people, each, seed):
+    generator = np.random.default_rng(seed)
+    fixed = pd.DataFrame(generator.normal(size=(people, 4)).round(2), columns=[*"abc", "level"])
+    table = fixed.loc[fixed.index.repeat(each)].sample(frac=1, random_state=seed, ignore_index=True)
+    return table.assign(y=table.pop("level") + generator.normal(0, 0.1, len(table)))
+
+
+def test_twins_with_no_name_withdraw_the_guarantee_from_strangers(tmp_path):
+    table, strangers = unnamed_visits(80, 6, 0), unnamed_visits(100, 3, 1)
+    imputer = Imputer(max_steps=30, random_state=0).fit(table[:280])
+    Questionnaire(imputer, "y", budget=3).calibrate(table[280:440]).save(tmp_path / "form")
+    form = Questionnaire.load(tmp_path / "form")
+    with pytest.warns(RepeatsWarning, match="no twin"):
+        guaranteed = form.run(pd.concat([table[440:], strangers])).guaranteed.to_numpy()
+    assert guaranteed[:40].mean() > 0.9 and guaranteed[40:].mean() < 0.1
+    case = form.start()
+    with pytest.warns(RepeatsWarning, match="no twin"):
+        while case.question:
+            case.answer(0.123)
+    assert not case.result.guaranteed
+
+    cqr = MaskedCQR("marginal", model=imputer, target="y").calibrate(strangers, strangers.y)
+    assert cqr.predict_interval(strangers[:1], return_counts=True)[1] == pytest.approx(100, abs=5)
+    assert cqr.coverage(strangers, strangers.y).guaranteed["all rows"]
+
+
+def test_twins_withdraw_the_guarantee_of_a_model_that_cannot_tell_them():
+    X, people = unnamed_visits(80, 6, 0), unnamed_visits(200, 1, 1)
+    cqr = MaskedCQR("marginal", regressor=QuantileNetwork(max_steps=5), random_state=0).fit(
+        X[[*"abc"]][:280], X.y[:280]
+    )
+    with pytest.warns(RepeatsWarning, match="visits of one subject"):
+        cqr.calibrate(X[[*"abc"]][280:], X.y[280:])
+    assert not cqr.coverage(people[[*"abc"]], people.y).guaranteed.any()
+    with warnings.catch_warnings(action="error"):
+        assert cqr.calibrate(people[[*"abc"]], people.y).coverage(people[[*"abc"]], people.y).guaranteed["all rows"]

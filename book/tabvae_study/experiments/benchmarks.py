@@ -26,6 +26,7 @@ from . import mnist
 from .baselines import missforest
 from .imputation import own_settings
 from .protocol import Task, hide_cells, split
+from .real_gaps import fitted_pair
 
 Job = tuple[Callable[[], Any], int]
 """What to time, and how many times to repeat it."""
@@ -54,6 +55,23 @@ def intervals(case: str, size: int) -> Job:
     cqr = MaskedCQR(case, random_state=0).fit(*model.sample(500, 0.2, 0)).calibrate(*model.sample(1000, 0.2, 1))
     X, _ = model.sample(size, 0.2, 2)
     return lambda: cqr.predict_interval(X), 1
+
+
+def groups(case: str, size: int) -> Job:
+    """`size` test rows against 2,000 calibration rows. Nearly all differ in their gaps, which fall in 20 columns."""
+    table = curved_table(4000 + size, 21, 0.0)
+    X, y = hide_cells(table.iloc[:, :20], 0, 0.2), table[20]
+    pair = fitted_pair(X[:2000], y[:2000], 0.1)
+    if case == "groups":
+        cqr = MaskedCQR(case, model=pair)
+        return lambda: cqr.calibrate(X[2000:4000], y[2000:4000]).predict_interval(X[4000:]), 1
+    from mapie.conditional_conformal_prediction import ConditionalSplitConformalRegressor
+
+    def members(rows: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.ones(len(rows)), np.isnan(rows)])
+
+    mapie = ConditionalSplitConformalRegressor(members, pair[0].fit(X.to_numpy()[:2000], y[:2000]), 0.9)
+    return lambda: mapie.conformalize(X[2000:4000], y[2000:4000]).predict_interval(X[4000:]), 1
 
 
 def gathering(case: str, size: int) -> Job:
@@ -119,13 +137,16 @@ def widest(case: str, size: int) -> Job:
 
 
 BENCHMARKS = {
-    f.__name__: f for f in (questions, intervals, gathering, columns, image_training, rows, transform, many, widest)
+    f.__name__: f
+    for f in (questions, intervals, groups, gathering, columns, image_training, rows, transform, many, widest)
 }
 
 KEYS: list[Key] = [
     *grid(benchmark=["questions"], case=["boston next question"], size=[1]),
     *grid(benchmark=["questions"], case=["concrete curve"], size=[103]),
     *grid(benchmark=["intervals"], case=["marginal", "exact", "nested", "nested-star"], size=[2000, 20_000]),
+    *grid(benchmark=["groups"], case=["groups"], size=[10_000]),
+    *grid(benchmark=["groups"], case=["mapie"], size=[500]),
     *grid(benchmark=["gathering"], case=["gathered", "masked"], size=[784]),
     *grid(benchmark=["columns"], case=["rupert"], size=[784, 2352, 7840]),
     *grid(benchmark=["image_training"], case=["te-pvae"], size=[55_000]),

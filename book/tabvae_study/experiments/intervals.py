@@ -14,7 +14,7 @@ from tabvae.conformal import (
     ImputeThenRegress,
     MaskedCQR,
     QuantileNetwork,
-    TooFewRowsWarning,
+    RepeatsWarning,
     coverage_by_pattern,
 )
 from tabvae.conformal.coverage import pattern_names
@@ -37,14 +37,20 @@ def fit_methods(
 ) -> dict[str, Predictor]:
     """The named methods. "cqr" is blind to the pattern; the others have it as features."""
     options: dict[str, Any] = {"regressor": session.network(len(train[1])), "random_state": seed}
-    cqr = MaskedCQR(alpha=alpha, **options).fit(*train).calibrate(*calibration)
+
+    def calibrated(add_pattern: bool) -> MaskedCQR:
+        cqr = MaskedCQR("marginal", alpha, add_pattern=add_pattern, **options).fit(*train)
+        with warnings.catch_warnings(action="ignore", category=RepeatsWarning):  # the test rows are drawn alike
+            return cqr.calibrate(*calibration)
+
+    cqr = calibrated(add_pattern=True)
 
     def variant(method: str) -> Predictor:
         return lambda X: np.asarray(cqr.set_params(method=method).predict_interval(X))
 
     methods = {"cqr+pattern": variant("marginal")} | {name: variant(name) for name in MASKING}
     if "cqr" in names:
-        blind = MaskedCQR("marginal", alpha, add_pattern=False, **options).fit(*train).calibrate(*calibration)
+        blind = calibrated(add_pattern=False)
         methods["cqr"] = lambda X: np.asarray(blind.predict_interval(X))
     if "qr" in names:
         X, y = (np.concatenate(part) for part in zip(train, calibration, strict=True))
@@ -77,7 +83,7 @@ def evaluate(
     names = np.repeat(list(tests), [len(outcomes) for _, outcomes in tests.values()])
     if model is not None:
         methods = methods | {"oracle": lambda X: model.oracle_interval(X, alpha)}
-    with warnings.catch_warnings(action="ignore", category=TooFewRowsWarning):  # reported as the share of infinite ones
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the infinite and the uncovered are counted
         tables = {name: coverage_by_pattern(predict(X), y, names) for name, predict in methods.items()}
     return Outcome(pd.concat(tables, names=["method"])[["coverage", "length", "infinite"]].round(4).reset_index())
 

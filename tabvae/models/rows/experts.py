@@ -119,6 +119,11 @@ class Experts(Model):
     def has_twins(self) -> bool:
         return hasattr(self, "recogniser") and self.recogniser.is_fitted
 
+    def recognises(self, x: Tensor, observed: Tensor) -> Tensor:
+        """Whether each row is likelier to have a twin among the stored rows than to be a stranger."""
+        view = self.view(x, observed, Query(), EVERY)
+        return self.recogniser(view.x, observed, self.neighbours.values, None, view.places) > 0
+
     def advice(self, x: Tensor, observed: Tensor, query: Query, columns: slice = EVERY) -> list[tuple[Tensor, Tensor]]:
         """What each further expert says, and how many rows or models are behind it."""
         person = torch.full((len(x),), -1, device=x.device) if query.person is None else query.person

@@ -18,7 +18,7 @@ from .gates import Gate
 from .holding_out import HoldOut
 from .neighbours import Neighbours
 from .network import FOLDS
-from .twins import find_twins
+from .twins import MANY_TWINS, find_twins
 
 STORED_CELLS = 40_000
 """The vote's cost grows with the stored rows times the columns, so a wide table stores fewer rows."""
@@ -29,10 +29,8 @@ STORED_FOR_A_PAIR = 250
 """A few columns cannot tell many rows apart, so a narrow table stores at most this times its columns squared."""
 VERY_LONG, STEPS_FOR_A_COLUMN = 15_000, 20
 """With so many rows the trees find most of what there is, and the network trains less."""
-MANY_TWINS = 0.25
-"""If this share of the stored rows have a twin, strangers get a vote and a gate of their own."""
 STRANGER_STEPS = 0.4
-"""The share of the usual steps that trains those."""
+"""The share of the usual steps that trains the vote and the gate for strangers, in a table with many twins."""
 
 POWER = 2
 """Training hides cells at the rate `p_max * uniform ** POWER`, since real rows have few gaps more often than many."""

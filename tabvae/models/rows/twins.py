@@ -21,6 +21,8 @@ ORDERS, WINDOW = 8, 3
 """The rows are sorted in this many ways, and each is compared with the `WINDOW` rows after it."""
 FEWEST_SUBJECTS = 20
 """A group with more than one row in this many is a kind of row, not a subject."""
+MANY_TWINS = 0.25
+"""A table has twins to reckon with if this share of its rows have one."""
 ROUNDS = 4
 NEARBY = 0.07
 """In a decoy of the table, a value changes places with others within about this share of its column."""

@@ -1,0 +1,81 @@
+"""Gaps that are not random: plain CQR, masking and groups around LightGBM, scored in each group of gaps."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from lightgbm import LGBMClassifier, LGBMRegressor
+
+from tabvae.conformal import GaussianLinear, MaskedCQR, MaskedSets
+from tabvae.datasets import load_dataset
+
+from ..harness.experiment import Experiment, Key, Outcome, Session
+
+METHODS = ["marginal", "exact", "groups"]
+PHYSIONET = {"death": "Outcome", "heart rate": "HR", "urea": "BUN"}
+"""The outcomes that are predicted on the intensive-care table, and their columns."""
+TRAIN, CALIBRATION, TEST = 4000, 2000, 4000
+TREES: dict[str, Any] = {"n_jobs": 1, "verbose": -1, "deterministic": True, "force_col_wise": True}
+
+
+def simulated(rows: int, generator: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
+    """The poster's three features. X1 is missing in 60% of rows whose noise exceeds 1 in size, and 5% of others."""
+    model = GaussianLinear.of_poster(3)
+    X, y = model.sample(rows, 0.0, generator)
+    rates = np.full(X.shape, 0.2)
+    rates[:, 0] = np.where(abs(y - X @ model.beta) > 1, 0.6, 0.05)
+    return pd.DataFrame(X, columns=["X1", "X2", "X3"]).mask(generator.random(X.shape) < rates), pd.Series(y)
+
+
+def rows_of(outcome: str, generator: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
+    """Features and outcomes in a random order. A measurement is predicted without knowing who died."""
+    if outcome not in PHYSIONET:
+        return simulated(TRAIN + CALIBRATION + TEST, generator)
+    stays = load_dataset("physionet").frame.dropna(subset=PHYSIONET[outcome]).sample(frac=1, random_state=generator)
+    return stays.drop(columns=[PHYSIONET[outcome], "Outcome"]), stays[PHYSIONET[outcome]]
+
+
+def fitted_pair(X: pd.DataFrame, y: pd.Series, alpha: float) -> tuple[LGBMRegressor, LGBMRegressor]:
+    lower, upper = (LGBMRegressor(objective="quantile", alpha=level, **TREES) for level in (alpha / 2, 1 - alpha / 2))
+    return lower.fit(X, y), upper.fit(X, y)
+
+
+def by_group(session: Session, outcome: str, alpha: float, repeat: int) -> Outcome:
+    """Each method's coverage in the groups that `groups` guarantees, and for all rows the size of its predictions."""
+    X, y = rows_of(outcome, np.random.default_rng(repeat))
+    ends = np.cumsum([0, TRAIN, CALIBRATION, TEST]) // (10 if session.rehearsing else 1)
+    train, calibration, test = ((X[start:end], y[start:end]) for start, end in zip(ends, ends[1:], strict=False))
+    estimator: Any = (
+        MaskedSets("groups", alpha, model=LGBMClassifier(**TREES).fit(*train))
+        if outcome == "death"
+        else MaskedCQR("groups", alpha, model=fitted_pair(*train, alpha))
+    )
+    estimator.calibrate(*calibration)
+    with warnings.catch_warnings(action="ignore"):  # that masking's assumption fails, which is what is measured
+        tables = {method: estimator.set_params(method=method).coverage(*test) for method in METHODS}
+        sizes = pd.DataFrame({method: sizes_of(estimator.set_params(method=method), test[0]) for method in METHODS})
+    coverage = pd.DataFrame({method: table.coverage for method, table in tables.items()})[tables["groups"].guaranteed]
+    overall = {"infinite": np.isinf(sizes).mean(), "size": sizes[np.isfinite(sizes).all(axis=1)].mean()}
+    measures = {"coverage": coverage} | {name: values.to_frame("all rows").T for name, values in overall.items()}
+    return Outcome(pd.concat(measures, names=["measure", "group"]).round(4).reset_index())
+
+
+def sizes_of(estimator: MaskedCQR | MaskedSets, X: pd.DataFrame) -> np.ndarray:
+    if isinstance(estimator, MaskedSets):
+        return estimator.predict_set(X).sum(axis=1).to_numpy()
+    return np.ptp(estimator.predict_interval(X), axis=1)
+
+
+def probe(key: Key) -> Key:
+    return key | {"outcome": "simulated", "repeat": 0}
+
+
+compare = Experiment(by_group, probe)
+
+
+def mean_coverage(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each method's mean coverage and its standard error, for each outcome's groups that most repeats chose."""
+    grouped = rows.query("measure == 'coverage'").groupby(["outcome", "group"], sort=False)[METHODS]
+    usual = grouped.size() > rows.repeat.nunique() / 2
+    return grouped.mean().join(grouped.sem().add_suffix("_se"))[usual]
