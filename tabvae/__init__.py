@@ -19,6 +19,7 @@ __all__ = [
     "load_dataset",
     "oracle_length",
     "pool",
+    "pool_test",
     "read_table",
     "write_table",
 ]
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from .datasets import load_dataset
     from .files import TableFile, read_table, write_table
     from .imputer import Imputer
-    from .multiple import impute_many, pool
+    from .multiple import impute_many, pool, pool_test
     from .questionnaire import Questionnaire
 else:  # importing torch takes seconds, so each name is loaded at its first use
     _HOMES = {
@@ -38,7 +39,7 @@ else:  # importing torch takes seconds, so each name is loaded at its first use
         "datasets": ["load_dataset"],
         "files": ["TableFile", "read_table", "write_table"],
         "imputer": ["Imputer"],
-        "multiple": ["impute_many", "pool"],
+        "multiple": ["impute_many", "pool", "pool_test"],
         "questionnaire": ["Questionnaire"],
     }
 

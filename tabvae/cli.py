@@ -196,7 +196,7 @@ def fill(arguments: argparse.Namespace) -> list[str]:
         file.check_output(arguments.marks)
 
     if many:
-        tables = tabvae.impute_many(table, many, where=where, **settings)
+        tables: list = tabvae.impute_many(table, many, where=where, **settings)
         file.write_many(tables, output)
     else:
         tables = [tabvae.Imputer(**settings).fit(table).transform(table, where)]

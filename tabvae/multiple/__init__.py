@@ -1,6 +1,6 @@
 """Multiple imputation: many completed tables, and the rules that pool their analyses."""
 
 from .many import impute_many
-from .rubin import pool
+from .rubin import pool, pool_test
 
-__all__ = ["impute_many", "pool"]
+__all__ = ["impute_many", "pool", "pool_test"]

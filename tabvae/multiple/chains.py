@@ -1,7 +1,7 @@
 """Chained equations: each column's gaps are redrawn in turn, given all the other columns as they stand."""
 
 import math
-from itertools import product
+from typing import Protocol
 
 import numpy as np
 
@@ -13,6 +13,16 @@ from .subjects import Subjects
 FEWEST_SWEEPS, MOST_SWEEPS = 3, 10
 FORGOTTEN = 0.01
 """A sweep keeps about as much of the start as the share of gaps. They go on until this much of it is left."""
+SWEEPS_WITH_A_STEP = 20
+"""A step fits its models on its own draws too, so it forgets the start slowly. The other columns take every second."""
+
+
+class Step(Protocol):
+    """Something that redraws some of the `columns` in its own way."""
+
+    columns: list[Column]
+
+    def sweep(self, example: np.ndarray) -> None: ...
 
 
 class Chains:
@@ -36,13 +46,19 @@ class Chains:
         n: int,
         generator: np.random.Generator,
     ) -> None:
-        self.generator, self.features = generator, Features.of(widths)
+        self.generator, self.subjects = generator, subjects
+        self.features = Features.of(widths, subjects.of_row if subjects.have_levels else None)
         self.columns = [Column(j, x[j], observed[j], guess, subjects) for j, guess in guesses.items()]
-        self.weights = bootstrap_weights(n, subjects.of_row.max() + 1, generator)[:, subjects.of_row]
         self.tables = np.repeat(x[None], n, 0)
+        self.weights = self.new_weights()
         for j, guess in guesses.items():
             self.tables[:, j, ~observed[j]] = first_draws(x[j], observed[j], guess, n, generator)
         self.plans: dict[Column, tuple[Formula, np.ndarray]] = {}
+        self.history: dict[int, list[np.ndarray]] = {j: [] for j in guesses}
+
+    def new_weights(self) -> np.ndarray:
+        of_row = self.subjects.of_row
+        return bootstrap_weights(len(self.tables), of_row.max() + 1, self.generator)[:, of_row]
 
     @property
     def sweeps(self) -> int:
@@ -51,14 +67,26 @@ class Chains:
         share = max((~column.observed).mean() for column in self.columns)
         return min(max(math.ceil(math.log(FORGOTTEN, share)), FEWEST_SWEEPS), MOST_SWEEPS)
 
-    def run(self, verbose: bool = False) -> None:
-        for sweep, column in progress(list(product(range(self.sweeps), self.columns)), "Drawing", verbose):
+    def run(self, verbose: bool = False, sweeps: int | None = None, step: Step | None = None) -> None:
+        """Sweep, and keep the `history` of the fills: for each column and sweep, (n, gaps)."""
+        for sweep in progress(range(sweeps or (SWEEPS_WITH_A_STEP if step else self.sweeps)), "Drawing", verbose):
             example = self.tables[sweep % len(self.tables)]
+            if step is None or sweep % 2 == 0:
+                self.draw_from_donors(example, skipped=step.columns if step else [])
+            if step is not None and step.columns:
+                step.sweep(example)
+            for column in self.columns:
+                self.history[column.position].append(self.tables[:, column.position, column.gaps])
+
+    def draw_from_donors(self, example: np.ndarray, skipped: list[Column]) -> None:
+        """Redraw each column in turn, by a formula that is chosen on the `example` table."""
+        for column in self.columns:
             formula = column.formula(self.features[self.features.column != column.position], example)
             self.plans[column] = formula, column.propensity(formula, example)
-            levels = stratified(len(self.tables), len(column.gaps), self.generator)
-            for number, x in enumerate(self.tables):
-                column.put(x, column.gaps, self.matcher(column, number).draw(x, column.gaps, levels[number]))
+            if column not in skipped:
+                levels = stratified(len(self.tables), len(column.gaps), self.generator)
+                for number, x in enumerate(self.tables):
+                    column.put(x, column.gaps, self.matcher(column, number).draw(x, column.gaps, levels[number]))
 
     def matcher(self, column: Column, number: int) -> Matcher:
         """The donors of `column` in one table, as it stands."""

@@ -33,9 +33,6 @@ MOST_DIRECTIONS = 6
 """A label is predicted as a point in at most so many dimensions."""
 LEAST_PROBABILITY = 0.05
 
-SEARCHED_ROWS = 2000
-"""A formula is chosen on at most so many rows."""
-
 
 class Column:
     """What stays the same about a column with gaps, from table to table.
@@ -60,12 +57,15 @@ class Column:
             self.shares = np.bincount(self.values.astype(int), minlength=len(guesses)) / len(which)
             spread = np.cov(guesses) + 1e-3 * (np.diag(self.shares) - np.outer(self.shares, self.shares))
             self.points = np.linalg.eigh(spread).eigenvectors.T[::-1][: min(len(guesses) - 1, MOST_DIRECTIONS)]
-            self.guesses, self.target = self.points @ guesses, self.points[:, self.values.astype(int)]
-        else:
-            self.guesses, self.target = guesses.astype(float), self.values[None].astype(float)
-        self.leaders = subjects.leaders(values, observed)
-        if self.leaders is not None or subjects.flatter_guesses(observed):
+        self.guesses = self.points @ guesses if self.is_label else guesses.astype(float)
+        self.target, self.leaders = self.target_of(self.values), subjects.leaders(values, observed)
+        self.subjects = subjects if self.leaders is None else Subjects(subjects.of_row)  # a fixed one has no effects
+        if subjects.have_levels or subjects.flatter_guesses(observed):
             self.guesses = self.guesses[:0]
+
+    def target_of(self, values: np.ndarray) -> np.ndarray:
+        """What a regression predicts: a number as it is, and a label as a point."""
+        return self.points[:, values.astype(int)] if self.is_label else values[None].astype(float)
 
     def put(self, x: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
         """Write draws into the table `x`. In a fixed column, all of a subject's rows keep one value."""
@@ -79,9 +79,7 @@ class Column:
 
     def formula(self, features: Features, x: np.ndarray) -> Formula:
         """How to predict this column from the `features` of the completed table `x`."""
-        some = slice(None, None, math.ceil(len(self.donors) / SEARCHED_ROWS))
-        rows = self.donors[some]
-        return Formula.choose(features, x[:, rows], self.guesses[:, rows], self.target[:, some])
+        return Formula.choose(features, x, self.donors, self.guesses, self.target)
 
     def propensity(self, formula: Formula, x: np.ndarray) -> np.ndarray:
         """A standardised score of how likely each row was to have this column observed."""
@@ -108,10 +106,10 @@ class Matcher:
         generator: np.random.Generator,
     ) -> None:
         self.column, self.formula, self.propensity, self.generator = column, formula, propensity, generator
-        X, weights = self.predictors(x, column.donors), weights[column.donors]
-        self.fit = Fit.of(X, column.target, weights)
+        X, weights = formula(x, column.donors, column.guesses), weights[column.donors]
+        self.fit, self.effects = column.subjects.regress(X, column.target, column.donors, weights, generator)
         self.weights = 1 + (weights - 1) * min(len(column.gaps) / x.shape[1] / MANY_GAPS, 1)
-        self.means = self.fit(X)
+        self.means = self.fit(np.vstack([X, self.effects[:, column.donors]]))
         leverage = self.fit.freedom * weights / weights.sum()  # a fit flatters the rows that it has seen
         self.residuals = (column.target - self.means)[0] * (1 + leverage) ** 0.5
         self.spread = self.means.var(1).sum() ** 0.5 + TINY
@@ -121,7 +119,7 @@ class Matcher:
         )
 
     def predictors(self, x: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return self.formula(x.take(rows, 1), self.column.guesses.take(rows, 1))
+        return np.vstack([self.formula(x, rows, self.column.guesses), self.effects[:, rows]])
 
     def places(self, means: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Where rows stand, in the space in which their distances are measured."""
@@ -148,9 +146,13 @@ class Matcher:
 
 def quantile(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Each row's weighted quantile at its own level."""
-    order, rows = values.argsort(1), np.arange(len(values))
+    return values[np.arange(len(values)), place_of_quantile(values, weights, levels)]
+
+
+def place_of_quantile(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    order = values.argsort(1)
     cumulative = np.take_along_axis(weights, order, 1).cumsum(1)
-    return values[rows, order[rows, (cumulative < levels[:, None] * cumulative[:, -1:]).sum(1)]]
+    return order[np.arange(len(values)), (cumulative < levels[:, None] * cumulative[:, -1:]).sum(1)]
 
 
 def nearest(grid: np.ndarray, values: np.ndarray) -> np.ndarray:

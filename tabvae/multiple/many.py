@@ -1,10 +1,10 @@
 """Completed tables that an analysis can be run on."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,15 @@ from ..checks import RandomState, Table, draw_seed
 from ..imputer import Imputer, Where
 from ..progress import progress
 from ..schema.columns import Numbers, as_numbers
-from ..schema.frames import chosen_cells, like
+from ..schema.frames import as_frame, chosen_cells, like
 from ..schema.possible import on_steps
 from .chains import Chains
 from .subjects import Subjects
+from .trace import Tables, trace_of
 from .validity import broken_rows, redraw, refuse
+
+if TYPE_CHECKING:
+    from .analysis import Analysis
 
 Rule = Callable[[Any], Any]
 
@@ -28,7 +32,7 @@ MOST_STORED_ROWS = 4000
 """On a long table the fit is lightened. Held-out guesses never ask its trees, and their cost grows with these rows."""
 
 REACH, EXTRA_VALUES = 3, 2000
-"""To meet a rule, a number may take one of so many further values, up to `REACH` deviations beyond its range."""
+"""For a rule or an analysis, a number may take so many further values, up to `REACH` deviations beyond its range."""
 
 
 def impute_many(
@@ -37,15 +41,23 @@ def impute_many(
     *,
     where: Where = None,
     valid: Rule | None = None,
+    analysis: str | None = None,
+    family: str = "gaussian",
+    event: Hashable = None,
+    sweeps: int | None = None,
     random_state: RandomState = None,
     **options: Any,
-) -> list[Table]:
+) -> Tables:
     """`n` completed tables, whose differences carry the doubt about the gaps and about the model that fills them.
 
     Run one analysis on each, and combine the results with :func:`pool`. Keep the analysis's outcome in `X`.
 
     An :class:`Imputer` is fitted once. Each table then weights the rows at random, and redraws each column in turn,
-    from rows that are alike by a regression on the other columns and on the imputer's held-out predictions.
+    from rows that are alike by a regression on the other columns and on the imputer's held-out predictions. That is
+    valid for means and linear slopes. For an interaction, a power, or a logistic or Cox model, name the `analysis`.
+
+    The result is a list. Its `trace` has the `mean` and `deviation` of the fills in each `table`, `sweep` and `column`,
+    with labels counted from 0. If they still drift in the last sweeps, take more.
 
     Arguments:
         X: A table with gaps. Its index, columns and dtypes come back as given, and each gap gets a value that its
@@ -54,6 +66,13 @@ def impute_many(
         where: The gaps to fill, as column names or a boolean frame like `X`. The others stay empty.
         valid: Given a completed table, returns a boolean for each row: whether it is possible. Rows that fail are
             redrawn, if need be with numbers that their columns do not hold. An error names those that cannot pass.
+        analysis: The formula that will be fitted, such as "y ~ a * b + I(c**2) + np.log(d) + C(e)". Its columns are
+            then drawn to be compatible with it, and a measurement may fall a little beyond its observed range. It needs
+            the extra `tabvae[analysis]`.
+        family: "gaussian" for a linear model, "binomial" for a logistic one, or "cox", whose outcome is the time.
+        event: For "cox", the column that is 1 where the event was seen, and 0 where the time is censored.
+        sweeps: How often the columns are redrawn: by default from 1 to 10, by the share of gaps. With an `analysis` it
+            is 20, and columns outside the formula take every second sweep.
         random_state: Makes the tables repeatable.
         options: Arguments of :class:`Imputer`, such as `categorical`, `subject` or `max_steps`.
 
@@ -63,20 +82,40 @@ def impute_many(
         >>> [bool(t.end[1] > 1) for t in tables]
         [True, True, True]
     """
-    if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
-        raise ValueError(f"n must be a whole number of at least 1, not {n!r}.")
+    for name, count in ("n", n), ("sweeps", 1 if sweeps is None else sweeps):
+        if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
+            raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}.")
     if not (valid is None or callable(valid)):
         raise TypeError(f"valid must be a function of a completed table, not {type(valid).__name__}.")
     if isinstance(X, pd.DataFrame):
         chosen_cells(X, where)  # a misspelt name should not have to wait for the fit
+    planned = analysis_of(X, analysis, family, event)
     imputer = Imputer(random_state=random_state, **options)
     if np.ndim(X) == 2 and (recipe := imputer.recipe_for(*np.shape(X))).rounds:
         lighter = {"rounds": 0, "stored_rows": min(recipe.stored_rows, MOST_STORED_ROWS)}
         imputer.set_params(settings=lighter | (imputer.settings or {}))
-    return tables_from(imputer.fit(X), X, n, where, valid)
+    return tables_from(imputer.fit(X), X, n, where, valid, planned, sweeps)
 
 
-def tables_from(imputer: Imputer, X: Table, n: int, where: Where = None, valid: Rule | None = None) -> list[Table]:
+def analysis_of(X: Table, formula: str | None, family: str = "gaussian", event: Hashable = None) -> "Analysis | None":
+    if formula is None:
+        if family != "gaussian" or event is not None:
+            raise ValueError("family and event describe an analysis, so give its formula too, as analysis=.")
+        return None
+    from .analysis import Analysis
+
+    return Analysis(as_frame(X), formula, family, event)
+
+
+def tables_from(
+    imputer: Imputer,
+    X: Table,
+    n: int,
+    where: Where = None,
+    valid: Rule | None = None,
+    analysis: "Analysis | None" = None,
+    sweeps: int | None = None,
+) -> Tables:
     """`impute_many`, for an imputer that has just been fitted on this very table."""
     frame, x, observed = imputer.encode(X)
     chosen, schema = chosen_cells(frame, where), imputer.schema_
@@ -88,16 +127,23 @@ def tables_from(imputer: Imputer, X: Table, n: int, where: Where = None, valid: 
                 "intervals that involve it will be too narrow.",
                 stacklevel=3,
             )
-    numbers = tuple(with_values(column, frame[column.name], valid is not None) for column in schema.numbers)
+    extended = valid is not None or analysis is not None
+    numbers = tuple(with_values(column, frame[column.name], extended) for column in schema.numbers)
     schema = replace(schema, numbers=numbers)
 
     def decode(table: np.ndarray) -> Table:
         return like(X, schema.fill(frame, torch.from_numpy(table.T), chosen))
 
-    chains = start_chains(imputer, x, observed, n)
-    chains.run(imputer.verbose)
+    chains, step = start_chains(imputer, x, observed, n), None
+    if analysis is not None:
+        from .compatible import Compatible
+        from .reader import Reader
+
+        step = Compatible(Reader(analysis, schema, frame), chains)
+    chains.run(imputer.verbose, sweeps, step)
+    trace = trace_of(chains.history, schema)
     if valid is None:
-        return [decode(table) for table in chains.tables]
+        return Tables(map(decode, chains.tables), trace)
 
     def failing(table: np.ndarray) -> np.ndarray:
         return broken_rows(valid(decode(table)), frame.index)
@@ -109,7 +155,7 @@ def tables_from(imputer: Imputer, X: Table, n: int, where: Where = None, valid: 
             table = redraw(table, matchers, grids, failing, has_gaps)
             refuse(failing(table), has_gaps, frame.index)
         tables.append(decode(table))
-    return tables
+    return Tables(tables, trace)
 
 
 def start_chains(imputer: Imputer, x: torch.Tensor, observed: torch.Tensor, n: int) -> Chains:

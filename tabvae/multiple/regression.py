@@ -3,10 +3,13 @@
 Arrays here have a row for each variable, and a column for each row of the table.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+SEARCHED_ROWS = 2000
+"""A formula is chosen on at most so many rows."""
 MOST_PREDICTORS = 60
 ROWS_PER_PREDICTOR = 3
 """A regression takes every other column, as far as these two limits allow."""
@@ -27,23 +30,32 @@ RIDGE, TINY = 1e-3, 1e-6
 
 @dataclass(frozen=True)
 class Features:
-    """Numbers as they are, and labels as 0 or 1: for each, its column, and its label's code or -1."""
+    """Numbers as they are, and labels as 0 or 1: for each, its column, and its label's code or -1.
+
+    One that is `averaged` is its mean over the rows of each subject, whom `of_row` numbers.
+    """
 
     column: np.ndarray
     label: np.ndarray
+    averaged: np.ndarray
+    of_row: np.ndarray | None
 
     @staticmethod
-    def of(widths: list[int]) -> "Features":
+    def of(widths: list[int], of_row: np.ndarray | None = None) -> "Features":
         """`widths` counts each column's labels, and is 1 for a number. Of two labels, one says it all."""
         pairs = [(j, k) for j, width in enumerate(widths) for k in (range(width == 2, width) if width > 1 else [-1])]
-        return Features(*np.array(pairs).T)
+        column, label = np.tile(np.array(pairs).T, 1 if of_row is None else 2)
+        return Features(column, label, np.arange(len(column)) >= len(pairs), of_row)
 
     def __getitem__(self, chosen: np.ndarray) -> "Features":
-        return Features(self.column[chosen], self.label[chosen])
+        return Features(self.column[chosen], self.label[chosen], self.averaged[chosen], self.of_row)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         X, is_label = x[self.column], self.label >= 0
         X[is_label] = X[is_label] == self.label[is_label, None]
+        if self.of_row is not None:
+            for k in np.flatnonzero(self.averaged):
+                X[k] = (np.bincount(self.of_row, X[k]) / np.bincount(self.of_row))[self.of_row]
         return X
 
 
@@ -61,9 +73,11 @@ class Formula:
     uses_guesses: bool
 
     @staticmethod
-    def choose(features: Features, x: np.ndarray, guesses: np.ndarray, Y: np.ndarray) -> "Formula":
-        """The predictors of `Y` that these rows can support. `guesses` is shaped like `Y`, or is empty."""
-        X, affordable = features(x).astype(float), x.shape[1] // ROWS_PER_PREDICTOR
+    def choose(features: Features, x: np.ndarray, rows: np.ndarray, guesses: np.ndarray, Y: np.ndarray) -> "Formula":
+        """The predictors that these `rows` of `x` can support, for their `Y`. `guesses` has all rows, or is empty."""
+        some = slice(None, None, math.ceil(len(rows) / SEARCHED_ROWS))
+        X, guesses, Y = features(x)[:, rows[some]].astype(float), guesses[:, rows[some]], Y[:, some]
+        affordable = X.shape[1] // ROWS_PER_PREDICTOR
         centres, X = X.mean(1, keepdims=True), centred(X)
         crowded = min(len(X), MOST_PREDICTORS) > affordable  # so the strongest could be so by luck
         kept = strongest(X, centred(Y), min(MOST_PREDICTORS, affordable), beyond_chance=crowded)
@@ -80,8 +94,8 @@ class Formula:
         bounds = products.min(1, keepdims=True), products.max(1, keepdims=True)
         return Formula(features[kept], centres[kept], pairs[:, useful], bounds, bool(uses_guesses))
 
-    def __call__(self, x: np.ndarray, guesses: np.ndarray) -> np.ndarray:
-        X = self.features(x)
+    def __call__(self, x: np.ndarray, rows: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+        X, guesses = self.features(x).take(rows, 1), guesses.take(rows, 1)
         X -= self.centres.astype(X.dtype)
         products = X[self.pairs].prod(0).clip(*self.bounds)
         return np.vstack([X, products, guesses] if self.uses_guesses else [X, products], dtype=np.float32)

@@ -1,13 +1,15 @@
 """Rubin's rules."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t
+from scipy.stats import f, t
 
 from ..checks import check_alpha
+from .results import checked, covariance_of, estimates_of, freedom_of, named
 
 
 def pool(
@@ -20,16 +22,18 @@ def pool(
     Rubin (1999), https://doi.org/10.1093/biomet/86.4.948.
 
     Arguments:
-        estimates: One fitted statsmodels result for each table. Or numbers, (m,) or (m, terms); Series and frames are
-            matched by the terms' names.
+        estimates: One fitted statsmodels result for each table: of a linear, generalised, multinomial, mixed or Cox
+            model. Or numbers, (m,) or (m, terms); Series and frames are matched by the terms' names.
         variances: With numbers, their squared standard errors, in the same shape.
         df: The degrees of freedom that the analysis would have with no gaps. By default those of the results, and
             infinite for numbers.
         alpha: The intervals miss with this probability.
 
     Returns:
-        A row for each term: `estimate`, `se`, `df`, `lower`, `upper`, the two-sided `p` against zero, and `fmi`, the
-        fraction of the information about the term that the gaps took.
+        A row for each term: `estimate`, `se`, `df`, `lower`, `upper`, the two-sided `p` against zero, `fmi`, the
+        fraction of the information about the term that the gaps took, and `mc_error`, :math:`\sqrt{B/m}`: how far the
+        estimate would move with another seed, if the tables were independent. Take enough tables to keep it below a
+        tenth of `se`, which is about 100 times `fmi` of them.
 
     Example:
         >>> pool([1.0, 2.0, 3.0], [0.5, 0.5, 1.0])[["estimate", "se", "df"]].round(2)
@@ -38,7 +42,9 @@ def pool(
     """
     check_alpha(alpha)
     if variances is None:
-        estimates, variances, df = from_results(list(estimates), df)
+        results = checked(estimates)
+        estimates, variances = map(estimates_of, results), [named(result, result.bse) ** 2 for result in results]
+        df = min(map(freedom_of, results), default=None) if df is None else df
     if df is not None and not df > 0:
         raise ValueError(f"df must be above 0, not {df!r}.")
     q, u = by_term(estimates, "estimate"), by_term(variances, "variance")
@@ -67,21 +73,69 @@ def pool(
             "upper": estimate + margin,
             "p": np.where(freedom > 0, 2 * t.sf((estimate / se).abs(), freedom), 1.0),
             "fmi": share + (1 - share) * 2 / (freedom + 3),
+            "mc_error": (between / (m + 1)) ** 0.5,
         }
     )
 
 
-def from_results(results: list[Any], df: float | None) -> tuple[list[Any], list[Any], float | None]:
-    """The estimates, variances and degrees of freedom of statsmodels results. Several equations' terms are stacked."""
-    if not all(hasattr(result, "params") and hasattr(result, "bse") for result in results):
-        raise ValueError("pool takes fitted statsmodels results, or else estimates and their variances.")
+def pool_test(results: Iterable[Any], terms: Any, df: float | None = None) -> pd.Series:
+    """Test whether several terms are all zero, such as the levels of a factor.
 
-    def flat(values: Any) -> Any:
-        return values.unstack() if isinstance(values, pd.DataFrame) else values
+    This is mice's `D1`: the Wald test of Li, Raghunathan and Rubin (1991), with Reiter's (2007) degrees of freedom.
 
-    if df is None:  # with clustered errors, df_resid_inference counts the clusters
-        df = min((getattr(r, "df_resid_inference", getattr(r, "df_resid", np.inf)) for r in results), default=None)
-    return [flat(result.params) for result in results], [flat(result.bse) ** 2 for result in results], df
+    Arguments:
+        results: One fitted statsmodels result for each completed table.
+        terms: The terms' names. The name of a factor, such as "C(stage)", stands for all of its levels.
+        df: As in :func:`pool`.
+
+    Returns:
+        The F `statistic`, its degrees of freedom `df1` and `df2`, and `p`.
+
+    Example:
+        >>> import statsmodels.formula.api as smf
+        >>> table = pd.DataFrame({"soil": ["clay", "loam", "sand"] * 10, "crop": [5.0, 8.0, 3.0, 6.0, 7.0, 4.0] * 5})
+        >>> fits = [smf.ols("crop ~ soil", table.replace(8.0, drawn)).fit() for drawn in (7.0, 8.0, 9.0, 8.5)]
+        >>> test = pool_test(fits, "soil")
+        >>> float(test.df1), bool(test.p < 0.01)
+        (2.0, True)
+    """
+    results = checked(results)
+    q = by_term(map(estimates_of, results), "estimate")
+    q = q[chosen_terms(terms, list(q))]
+    within = np.mean([covariance_of(result).loc[q.columns, q.columns] for result in results], 0)
+    (m, k), estimate = q.shape, q.mean().to_numpy()
+    r = (1 + 1 / m) * np.trace(np.linalg.solve(within, q.cov())) / k  # the mean rise in variance that the gaps cause
+    statistic = estimate @ np.linalg.solve(within, estimate) / (k * (1 + r))
+    freedom = freedom_of_test(k, m, r, min(map(freedom_of, results)) if df is None else df)
+    return pd.Series({"statistic": statistic, "df1": k, "df2": freedom, "p": f.sf(statistic, k, min(freedom, 1e12))})
+
+
+def chosen_terms(terms: Any, known: list[Hashable]) -> list[Hashable]:
+    """In a model of several equations, a name stands for its term in each of them."""
+    chosen = []
+    for term in [terms] if isinstance(terms, str | int) else terms:
+        names = {name: str(name[-1] if isinstance(name, tuple) else name) for name in known}
+        found = [name for name, text in names.items() if term in (name, text, re.sub(r"\[[^\]]*\](?=:|$)", "", text))]
+        if not found:
+            raise ValueError(f"The results have no term {term!r}; choose from {known[:30]}.")
+        chosen += found
+    if not chosen:
+        raise ValueError("pool_test needs at least one term to test.")
+    return list(dict.fromkeys(chosen))
+
+
+def freedom_of_test(k: int, m: int, r: float, df: float) -> float:
+    """Reiter's degrees of freedom. Where those are not defined, the lesser of Li et al.'s and of `df`."""
+    t = k * (m - 1)
+    if t <= 4:
+        return min(t * (1 + 1 / k) * (1 + 1 / r) ** 2 / 2 if r else np.inf, df)
+    a = r * t / (t - 2)
+    v = df * (df + 1) / (df + 3)
+    if not 4 * (1 + a) < v < np.inf:
+        return min(4 + (t - 4) * (1 + 1 / a) ** 2 if r else np.inf, df)
+    c1, c2 = v - 2 * (1 + a), v - 4 * (1 + a)
+    rest = c1 / (1 + a) ** 2 + 8 * c1 / ((1 + a) * c2) + 4 / (1 + a) + 4 / c1 + 16 * c1 / c2**2 + 8 / c2
+    return 4 + c2 / (1 + a**2 * rest / (t - 4))
 
 
 def by_term(values: Iterable[Any], name: str) -> pd.DataFrame:
@@ -91,5 +145,5 @@ def by_term(values: Iterable[Any], name: str) -> pd.DataFrame:
     if len(table) < 2:
         raise ValueError(f"Pooling needs the {name}s from at least 2 completed tables, and there are {len(table)}.")
     if not (finite := np.isfinite(table).all()).all():
-        raise ValueError(f"The term {finite.idxmin()!r} has no finite {name} in some of the tables.")
+        raise ValueError(f"The term {finite.idxmin()!r} has no finite {name} in some tables; do they lack a level?")
     return table

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .regression import TINY, Fit
+
 MISMATCH = 0.25
 FEWEST_DISAGREEMENTS = 10
 """A column is fixed if no subject's values disagree, where chance would make so many of them do so."""
+FEWEST_REPEATS = 10
+"""It takes so many rows beyond one for each subject to tell the variance within subjects from that between them."""
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,37 @@ class Subjects:
 
     of_row: np.ndarray
     named: bool = False
+
+    @property
+    def have_levels(self) -> bool:
+        """Whether the regressions tell what holds within a subject from what holds between subjects.
+
+        They then read each subject's means, and draw an effect for it. The model's guesses would blur the two.
+        """
+        return self.named and len(self.of_row) - (self.of_row.max() + 1) >= FEWEST_REPEATS
+
+    def regress(
+        self, X: np.ndarray, Y: np.ndarray, rows: np.ndarray, weights: np.ndarray, generator: np.random.Generator
+    ) -> tuple[Fit, np.ndarray]:
+        """A fit of `Y` on `X` and on the subjects' `effects`; and those, for all rows. The arguments are for `rows`."""
+        fit = Fit.of(X, Y, weights)
+        effects = self.effects(Y - fit(X), rows, weights, generator)
+        return Fit.of(np.vstack([X, effects[:, rows]]), Y, weights) if len(effects) else fit, effects
+
+    def effects(
+        self, residuals: np.ndarray, rows: np.ndarray, weights: np.ndarray, generator: np.random.Generator
+    ) -> np.ndarray:
+        """Every row's random intercept, if there are levels: a draw from its posterior, given `residuals`."""
+        subject, count = self.of_row[rows], self.of_row.max() + 1
+        visits = np.bincount(subject, minlength=count)
+        if not self.have_levels or len(rows) - np.count_nonzero(visits) < FEWEST_REPEATS:
+            return np.zeros((0, len(self.of_row)), np.float32)
+        means = np.stack([np.bincount(subject, each, count) for each in residuals]) / visits.clip(1)
+        within = (residuals - means[:, subject]) ** 2 @ weights / ((1 - 1 / visits[subject]) @ weights) + TINY
+        between = (residuals**2 @ weights / weights.sum() - within).clip(TINY)
+        variance = 1 / (1 / between[:, None] + visits / within[:, None])
+        drawn = generator.normal(variance * visits / within[:, None] * means, variance**0.5)
+        return drawn[:, self.of_row].astype(np.float32)
 
     def flatter_guesses(self, observed: np.ndarray) -> bool:
         """Whether a column's observed rows have an observed twin far more often than its gaps do.

@@ -58,7 +58,8 @@ def column_to_fill(values: pd.Series, categorical: bool) -> Numbers | Labels | N
     counts, mostly_blank = values.value_counts(), values.isna().mean() > 0.5
     is_text, first = infer_dtype(values) == "string", counts.index[0]
     has_sentences = is_text and counts.min() == 1 and values.dropna().str.split().str.len().median() >= FEWEST_WORDS
-    if is_text and (REMARKS_NAME.search(str(values.name)) or (mostly_blank and has_sentences)):
+    signs_of_remarks = bool(REMARKS_NAME.search(str(values.name))), mostly_blank, has_sentences
+    if is_text and sum(signs_of_remarks) >= 2:
         holds = "remarks"
     elif (
         len(counts) == 1

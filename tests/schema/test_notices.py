@@ -70,7 +70,7 @@ SENTENCES = ["Pot was knocked over."] * 4 + ["Slugs ate two leaves."] * 2 + ["Me
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("seen", SENTENCES), ("Notes", ["dry", "wet"] * 18), ("smoker", ["x"] * 30), ("died", [1.0] * 9)],
+    [("seen", SENTENCES), ("Notes", ["dry", "wet"] * 8), ("smoker", ["x"] * 30), ("died", [1.0] * 9)],
 )
 def test_a_blank_that_means_nothing_is_left_alone_unless_it_is_asked_for(name, values):
     frame = pd.DataFrame({"x": pd.Series(np.arange(40.0) ** 2), name: pd.Series(values)})

@@ -17,6 +17,7 @@ from . import (
     imputation,
     inference,
     intervals,
+    liver_trial,
     peers,
     questions,
     real_gaps,
@@ -103,6 +104,7 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "diagnosis": (diagnosis.questionnaires, grid(dataset=diagnosis.TABLES, alpha=[0.1], seed=range(3))),
     "inference": (inference.ours, inference.OUR_KEYS),
     "inference-peers": (inference.peers, inference.PEER_KEYS),
+    "inference-seeds": (liver_trial.seeds, grid(compatible=[False, True], seed=range(30))),
     "sampling": (benchmarks.sampling, grid(repeat=range(10), model=PAPER_MODELS)),
     "speed": (benchmarks.measure, benchmarks.KEYS),
 }

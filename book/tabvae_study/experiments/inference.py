@@ -9,12 +9,13 @@ from scipy.stats import t
 
 from tabvae.imputer import Imputer
 from tabvae.multiple import pool
-from tabvae.multiple.many import tables_from
+from tabvae.multiple.many import analysis_of, tables_from
 
 from ..harness.cache import timed
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.runs import grid
 from .imputation import own_settings
+from .inference_analyses import SIMULATIONS
 from .inference_designs import POPULATIONS, SAMPLE_ROWS, Design, design
 from .inference_peers import PEERS, TABLES, Completed, mice
 
@@ -71,12 +72,19 @@ def run_peer(session: Session, study: str, method: str, batch: int) -> Outcome:
     return Outcome(batch_means(design(study), list(completes), results))
 
 
-def from_one_fit(sample: pd.DataFrame, seed: int, max_steps: int | None, everything: bool) -> dict[str, Completed]:
-    """The tables of `impute_many`; with `everything`, also of `sample` and `transform`. Each is charged for the fit."""
+def from_one_fit(sample: pd.DataFrame, seed: int, max_steps: int | None, study: str) -> dict[str, Completed]:
+    """The tables of `impute_many`, also with any analysis; and after a whole fit, those of `sample` and `transform`.
+
+    Each is charged for the fit.
+    """
     imputer = Imputer(max_steps=max_steps, subject="person" if "person" in sample else None, random_state=seed)
     _, fitting = timed(imputer.fit, sample)
-    results = {"impute-many": timed(tables_from, imputer, sample, TABLES)}
-    if everything:
+    results: dict[str, Completed] = {"impute-many": timed(tables_from, imputer, sample, TABLES)}
+    if study in SIMULATIONS and (options := SIMULATIONS[study].options):
+        results["analysis"] = timed(
+            lambda: tables_from(imputer, sample, TABLES, analysis=analysis_of(sample, **options))
+        )
+    if max_steps is None:
         results["sample"] = timed(imputer.sample, sample, TABLES)
         results["transform"] = timed(lambda: [imputer.transform(sample)])
     return {method: (tables, fitting + seconds) for method, (tables, seconds) in results.items()}
@@ -87,7 +95,7 @@ def run_ours(session: Session, study: str, max_steps: int | None, batch: int) ->
     completes, holed = zip(*map(design(study).draw, seeds), strict=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Column .* is missing in all")  # the driver's extremes may all be gaps
-        results = [from_one_fit(*pair, max_steps, max_steps is None) for pair in zip(holed, seeds, strict=True)]
+        results = [from_one_fit(*pair, max_steps, study) for pair in zip(holed, seeds, strict=True)]
     means = {method: batch_means(design(study), list(completes), [r[method] for r in results]) for method in results[0]}
     return Outcome(pd.concat(means, names=["method"]).reset_index("method"))
 
@@ -117,7 +125,8 @@ def recipe_of(study: str, max_steps: float | None, batch: int) -> Key:
 
 
 def probe(key: Key) -> Key:
-    return {"study": "twins" if key["study"] == "twins" else "covariates", "max_steps": 5, "batch": 0}
+    study = key["study"] if key["study"] in ["twins", *SIMULATIONS] else "covariates"
+    return {"study": study, "max_steps": 5, "batch": 0}
 
 
 ours = Experiment(run_ours, probe, recipe_of)
@@ -128,11 +137,14 @@ OUR_KEYS = [
     *grid(study=["covariates", "outcome"], max_steps=[None], batch=range(50)),
     *grid(study=["curved"], max_steps=[None], batch=range(3)),
     *grid(study=["twins"], max_steps=[40], batch=range(10)),
+    *grid(study=SIMULATIONS, max_steps=[20], batch=range(20)),
 ]
 PEER_KEYS = [
     *grid(study=POPULATIONS, method=["complete", "complete-cases", "mice-cart", "mice-default"], batch=range(10)),
     *grid(study=["covariates", "outcome"], method=["complete"], batch=range(50)),
     *grid(study=["twins"], method=["complete"], batch=range(10)),
     *grid(study=["curved"], method=["complete", "mice-cart", "mice-default"], batch=range(3)),
+    *grid(study=["diamonds"], method=["mice-guarded"], batch=range(10)),
+    *grid(study=SIMULATIONS, method=["complete"], batch=range(20)),
     *grid(study=POPULATIONS, method=["sample-posterior", "miceforest"], batch=range(10)),
 ]

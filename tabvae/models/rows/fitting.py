@@ -26,7 +26,7 @@ LONG = 4000
 """A table with this many rows gets trees, and a shortlist."""
 LONG_STORED_CELLS = 320_000
 STORED_FOR_A_PAIR = 250
-"""A few columns cannot tell many rows apart, so a narrow table stores at most this times its columns squared."""
+"""A few columns cannot tell many rows apart, so a narrow table stores this times its columns squared, or `LONG`."""
 VERY_LONG, STEPS_FOR_A_COLUMN = 15_000, 20
 """With so many rows the trees find most of what there is, and the network trains less."""
 STRANGER_STEPS = 0.4
@@ -79,7 +79,7 @@ class RowAttention(Experts):
         }
         if rows < LONG:
             return settings
-        stored_rows = min(LONG_STORED_CELLS // columns, STORED_FOR_A_PAIR * columns**2)
+        stored_rows = min(LONG_STORED_CELLS // columns, max(STORED_FOR_A_PAIR * columns**2, LONG))
         steps = 400 if rows < VERY_LONG else min(max(STEPS_FOR_A_COLUMN * columns, 100), 400)
         return settings | {"steps": steps, "stored_rows": stored_rows, "shortlist": 96, "bundle": 16, "rounds": 300}
 

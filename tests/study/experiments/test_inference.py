@@ -4,7 +4,7 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy.stats import energy_distance
 
-from tabvae_study.experiments import inference, inference_designs
+from tabvae_study.experiments import inference, inference_analyses, inference_designs
 from tabvae_study.experiments.inference_designs import Population, design
 
 
@@ -16,10 +16,12 @@ def test_the_analysis_is_least_squares_with_hc2_variances():
     assert variances.tolist() == pytest.approx([sample.y.sem() ** 2, *fit.bse[1:] ** 2])
 
 
-@pytest.mark.parametrize("name", ["covariates", "outcome", "curved", "twins"])
+@pytest.mark.parametrize("name", ["covariates", "outcome", "curved", "twins", *inference_analyses.SIMULATIONS])
 def test_a_large_complete_sample_gives_the_stated_truth(name, monkeypatch):
     monkeypatch.setattr(inference_designs, "SIMULATED_ROWS", 40_000)
     monkeypatch.setattr(inference_designs, "PEOPLE", 10_000)
+    monkeypatch.setattr(inference_analyses, "ROWS", 4000)
+    monkeypatch.setattr(inference_analyses, "PEOPLE", 2000)
     estimates, variances, _ = design(name).analyse(design(name).draw(0)[0])
     assert ((estimates - design(name).truth).abs() < 4 * variances**0.5).all()
 

@@ -1,0 +1,30 @@
+"""The completed tables, with a record of how the chains came to them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from ..checks import Table
+from ..schema import Schema
+from ..schema.columns import Numbers
+
+
+class Tables(list):
+    """A list of completed tables that also has a `trace`."""
+
+    def __init__(self, tables: Iterable[Table] = (), trace: pd.DataFrame | None = None) -> None:
+        super().__init__(tables)
+        self.trace = trace
+
+
+def trace_of(history: dict[int, list[np.ndarray]], schema: Schema) -> pd.DataFrame:
+    """The fills' means and deviations. Numbers are in their own units, dates in seconds, and labels are codes."""
+    rows = []
+    for j, sweeps in history.items():
+        column = schema.modelled[j]
+        for sweep, fills in enumerate(sweeps, 1):
+            values = column.unscale(fills) if isinstance(column, Numbers) else fills.astype(float)
+            rows += [(table, sweep, column.name, each.mean(), each.std()) for table, each in enumerate(values)]
+    trace = pd.DataFrame(rows, columns=["table", "sweep", "column", "mean", "deviation"])
+    return trace.sort_values(["table", "sweep"], kind="stable", ignore_index=True)
