@@ -181,7 +181,7 @@ def about_speed() -> Claim:
         "section 1",
         faster["t-pvae"],
         f"T-PVAE completes an image {faster['t-pvae']:,.0f} times faster than Rupert, which takes a pass for each "
-        "pixel. We timed our smaller networks, each on ten images.",
+        "pixel. We timed our smaller networks, each on five images.",
         table.rename_axis(None),
         (MUCH_FASTER, math.inf),
     )

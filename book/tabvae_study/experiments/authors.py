@@ -27,25 +27,31 @@ LADDERS = {
 """Budgets in steps. Each is three times the one before, up to a cap of about eight CPU minutes for a fit."""
 LADDER_KEYS = [
     key
-    for dataset, seeds in (("yacht", range(3)), ("kin8nm", [0]))  # Yacht has only 28 validation rows
+    for dataset in ("yacht", "kin8nm")
     for model in PAPER_MODELS
-    for key in grid(dataset=[dataset], model=[model], steps=LADDERS[model], seed=seeds)
+    for key in grid(
+        dataset=[dataset],
+        model=[model],
+        steps=LADDERS[model],
+        seed=range(3 if (dataset, model) == ("yacht", "p-pvae") else 1),
+    )
 ]
 ENOUGH = 0.02
 """A budget is enough if no larger one lowers the validation error by this share."""
 
-BUDGETS = {
-    "yacht": {"p-pvae": 3000, "te-pvae": 1400, "t-pvae": 600, "rupert": 600},
-    "kin8nm": {"p-pvae": 3000, "te-pvae": 1400, "t-pvae": 600, "rupert": 600},
-}
-"""What each ladder chose."""
-LONGER_TABLES = ["concrete", "energy", "kin8nm"]
-"""These take Kin8nm's budgets. The others, which have at most 506 rows, take Yacht's."""
+BUDGETS = {"p-pvae": 81_000, "te-pvae": 25_200, "t-pvae": 5400, "rupert": 12_000}
+"""For every table: the larger of the budgets that are `enough` on the two ladders."""
 
 REWARD_DRAWS = 100
 """The answers that the authors imagine for each question. The strategies that we add keep the package's ten."""
 MOST_VALIDATION_ROWS = 200
 """How many validation rows are asked questions, to choose the best model by."""
+
+
+def enough(rungs: pd.DataFrame) -> int:
+    """The fewest steps that are enough, among the recorded rungs of one model on one table."""
+    error = rungs.groupby("steps").validation.mean()
+    return min(steps for steps in error.index if error.loc[steps:].min() > (1 - ENOUGH) * error[steps])
 
 
 def their_strategy(model: str) -> str:
@@ -54,8 +60,7 @@ def their_strategy(model: str) -> str:
 
 def settings_for(dataset: str, model: str, elbo: str = "all", steps: int | None = None) -> dict[str, Any]:
     """The authors' networks, with what their code sets for each table."""
-    budget = BUDGETS["kin8nm" if dataset in LONGER_TABLES else "yacht"][model]
-    settings: dict[str, Any] = {"sizes": "authors", "steps": steps or budget}
+    settings: dict[str, Any] = {"sizes": "authors", "steps": steps or BUDGETS[model]}
     if model in VAES:
         settings["elbo"] = elbo
     if dataset == "energy" and model in ("p-pvae", "te-pvae"):

@@ -28,7 +28,7 @@ from .protocol import FRESH_SEEDS
 from .questions import keys_with_strategies
 
 SPLITS: list[int | str] = ["paper", *range(5)]
-FRESH_SPLITS: list[int | str] = ["paper", *FRESH_SEEDS]
+FRESH_SPLITS: list[int | str] = [*FRESH_SEEDS, "paper"]
 BASELINES = ["mean", "knn", "iterative-ridge", "missforest"]
 CONTENDERS = ["row-attention", *peers.FAST_PEERS]
 
@@ -104,8 +104,8 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "diagnosis": (diagnosis.questionnaires, grid(dataset=diagnosis.TABLES, alpha=[0.1], seed=range(3))),
     "inference": (inference.ours, inference.OUR_KEYS),
     "inference-peers": (inference.peers, inference.PEER_KEYS),
-    "inference-seeds": (liver_trial.seeds, grid(compatible=[False, True], seed=range(30))),
-    "sampling": (benchmarks.sampling, grid(repeat=range(10), model=PAPER_MODELS)),
+    "inference-seeds": (liver_trial.seeds, grid(compatible=[False, True], seed=range(20))),
+    "sampling": (benchmarks.sampling, grid(repeat=range(5), model=PAPER_MODELS)),
     "speed": (benchmarks.measure, benchmarks.KEYS),
 }
 

@@ -16,7 +16,7 @@ from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.runs import grid
 from .imputation import own_settings
 from .inference_analyses import SIMULATIONS
-from .inference_designs import POPULATIONS, SAMPLE_ROWS, Design, design
+from .inference_designs import DESIGNED_ON, POPULATIONS, SAMPLE_ROWS, Design, design
 from .inference_peers import PEERS, TABLES, Completed, mice
 
 BATCH = 10
@@ -132,19 +132,24 @@ def probe(key: Key) -> Key:
 ours = Experiment(run_ours, probe, recipe_of)
 peers = Experiment(run_peer, lambda key: {"study": "covariates", "method": "complete-cases", "batch": 0})
 
+OTHERS = [name for name in POPULATIONS if name not in DESIGNED_ON]
+ON_POPULATIONS = ["complete", "complete-cases", "mice-cart", "mice-default"]
+
 OUR_KEYS = [
-    *grid(study=POPULATIONS, max_steps=[None], batch=range(10)),
+    *grid(study=DESIGNED_ON, max_steps=[None], batch=range(10)),
+    *grid(study=OTHERS, max_steps=[None], batch=range(5)),
     *grid(study=["covariates", "outcome"], max_steps=[None], batch=range(50)),
     *grid(study=["curved"], max_steps=[None], batch=range(3)),
     *grid(study=["twins"], max_steps=[40], batch=range(10)),
     *grid(study=SIMULATIONS, max_steps=[20], batch=range(20)),
 ]
 PEER_KEYS = [
-    *grid(study=POPULATIONS, method=["complete", "complete-cases", "mice-cart", "mice-default"], batch=range(10)),
+    *grid(study=DESIGNED_ON, method=ON_POPULATIONS, batch=range(10)),
+    *grid(study=OTHERS, method=ON_POPULATIONS, batch=range(5)),
     *grid(study=["covariates", "outcome"], method=["complete"], batch=range(50)),
     *grid(study=["twins"], method=["complete"], batch=range(10)),
     *grid(study=["curved"], method=["complete", "mice-cart", "mice-default"], batch=range(3)),
     *grid(study=["diamonds"], method=["mice-guarded"], batch=range(10)),
     *grid(study=SIMULATIONS, method=["complete"], batch=range(20)),
-    *grid(study=POPULATIONS, method=["sample-posterior", "miceforest"], batch=range(10)),
+    *grid(study=DESIGNED_ON, method=["sample-posterior", "miceforest"], batch=range(10)),
 ]
