@@ -22,11 +22,14 @@ sphinx:
   local_extensions:
     always_rebuild: book/_ext
     explorables: book/_ext
+    figure_pdfs: book/_ext
     site_setup: book/_ext
   recursive_update: true
   config:
     autodoc_member_order: bysource
     autodoc_typehints: none
+    copybutton_prompt_text: '>>> |\.\.\. '
+    copybutton_prompt_is_regexp: true
     default_role: code
     myst_heading_anchors: 3
     nb_ipywidgets_js: {}  # a form needs a running notebook, and these scripts would come from another host

@@ -1,19 +1,20 @@
 format: jb-book
 root: intro
 parts:
-  - caption: Filling gaps and asking questions
+  - caption: "Lewis et al.: filling gaps and asking questions"
     chapters:
       - file: models
       - file: imputation
       - file: acquisition
       - file: inpainting
       - file: student_answers
-  - caption: Intervals that hold
+  - caption: "Zaffran et al.: intervals that hold"
     chapters:
       - file: oracle
       - file: masking
   - caption: Beyond the papers
     chapters:
+      - file: not_random
       - file: row_attention
       - file: your_table
       - file: conclusions

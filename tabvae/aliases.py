@@ -37,7 +37,7 @@ MOVED = {
         for old in (f"tabvae.study.{name}", f"tabvae.study.{folder}.{name}")
     },
     "tabvae.study.display.lewis": "tabvae_study.display.lewis tabvae_study.retired",
-    "tabvae.study.display.verdicts": "tabvae_study.display.verdicts tabvae_study.display.cards",
+    "tabvae.study.display.verdicts": "tabvae_study.display.verdicts tabvae_study.display.cards tabvae_study.retired",
     "tabvae.study.experiments.side_by_side": "tabvae_study.experiments.benchmarks",
 }
 """Each old path, and the module or modules that now hold its names."""

@@ -56,6 +56,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     (step, validation) pairs.
 
     Example:
+        >>> import pandas as pd
+        >>> from tabvae import Imputer
         >>> table = pd.DataFrame({"size": [1.0, 2.0, None, 4.0] * 10, "tag": ["s", None, "l", "l"] * 10})
         >>> int(Imputer(max_steps=20, random_state=0).fit_transform(table).isna().sum().sum())
         0

@@ -46,7 +46,10 @@ def failed_assertion(chapter: str, file: str, old: str, new: str) -> str | None:
             raise SystemExit(f"{file} must hold {old!r} exactly once; update this fault.")
         path.write_text(source.replace(old, new), encoding="utf-8")
         command = [sys.executable, "-m", "pytest", "--nbval", "-x", "--color=no", f"book/{chapter}.ipynb"]
-        environment = os.environ | {"PYTHONPATH": folder, "TABVAE_CACHE": str(Path(folder, "cache"))}
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join([folder, str(Path(folder, "book"))]),
+            "TABVAE_CACHE": str(Path(folder, "cache")),
+        }
         output = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True).stdout
     output = re.sub(r"\x1b\[[\d;]*m", "", output)
     line = re.search(r"-+> *\d+ +(.*)", output)

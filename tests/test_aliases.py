@@ -1,4 +1,9 @@
+import json
+import shutil
+import subprocess
+import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
@@ -38,14 +43,32 @@ RELEASED = {
     "tabvae.study.stopping": "TABLES model_for native_quantiles oracle_widths questionnaires train_and_pool "
     "within_fifteen_percent",
 }
+TOP = Path(__file__).parents[1]
+OF_SECOND_RELEASE = json.loads((TOP / "tests" / "saved" / "2" / "names.json").read_text())
 
 
-@pytest.mark.parametrize("path", RELEASED)
-def test_released_names_are_still_at_their_old_paths(path):
-    assert [name for name in RELEASED[path].split() if not hasattr(import_module(path), name)] == []
+@pytest.mark.parametrize(("path", "names"), [*RELEASED.items(), *OF_SECOND_RELEASE.items()], ids=lambda text: text[:40])
+def test_released_names_are_still_at_their_old_paths(path, names):
+    assert [name for name in names.split() if not hasattr(import_module(path), name)] == []
 
 
 @pytest.mark.parametrize("old", [old for old, new in MOVED.items() if " " not in new])
 def test_an_old_path_gives_the_very_module_at_the_new_one(old):
     assert import_module(old) is import_module(MOVED[old])
     assert import_module(old).__spec__.name == MOVED[old]
+
+
+def test_a_wheel_holds_both_packages_and_the_released_command(tmp_path):
+    source = tmp_path / "source"
+    for folder in "tabvae", "book/tabvae_study":
+        shutil.copytree(TOP / folder, source / folder)
+    for name in "pyproject.toml", "README.md":
+        shutil.copy(TOP / name, source)
+    build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), installed := tmp_path / "installed", "zip")
+
+    command = [sys.executable, "-v", "-m", "tabvae.study.reproduce", "--help"]
+    run = subprocess.run(command, cwd=installed, capture_output=True, text=True, check=True)
+    assert "--check" in run.stdout and str(installed / "tabvae_study" / "experiments" / "catalogue.py") in run.stderr
+    assert (installed / "tabvae_study" / "experiments" / "inference.R").exists()

@@ -190,6 +190,13 @@ def test_the_authors_sizes_of_format_2_give_the_same_fills_and_intervals(name):
     pd.testing.assert_frame_equal(found, pd.read_csv(SAVED / "2" / f"authors-{name}.csv"), rtol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["authors-p-pvae", "row-attention"])
+def test_models_with_a_history_and_relations_saved_in_format_3_still_open(name):
+    table, imputer = pd.read_csv(SAVED / "3" / "table.csv"), Imputer.load(SAVED / "3" / f"{name}.safetensors")
+    pd.testing.assert_frame_equal(imputer.transform(table), pd.read_csv(SAVED / "3" / f"{name}.csv"), rtol=1e-3)
+    assert imputer.transform(table).eval("total - a - b").abs().max() < 1e-6 and len(imputer.history_)
+
+
 def test_a_questionnaire_saved_in_format_1_still_opens():
     result = Questionnaire.load(SAVED / "questionnaire.safetensors").run(pd.read_csv(SAVED / "table.csv"))
     expected = pd.read_csv(SAVED / "questionnaire.csv")

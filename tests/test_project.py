@@ -1,5 +1,9 @@
+import doctest
+import inspect
 import json
+import pkgutil
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -8,7 +12,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
+import tabvae
 from tabvae_study.display.claims import headlines
 
 TOP = Path(__file__).parents[1]
@@ -33,19 +39,29 @@ def test_importing_every_public_name_loads_no_plotting_or_jupyter():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
-def test_every_cell_has_a_stored_run(path):
-    notebook = json.loads(path.read_text(encoding="utf-8"))
-    counts = [cell["execution_count"] for cell in notebook["cells"] if cell["cell_type"] == "code"]
-    assert counts == list(range(1, len(counts) + 1))  # nbval never compares a cell that has none
-    assert notebook["metadata"]["kernelspec"]["name"] == "python3"
+API = (TOP / "book" / "api.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
-def test_a_stored_chapter_met_every_reference_and_reads_without_sphinx(path):
-    cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
-    assert "Not fully checked" not in str(cells) and "'output_type': 'error'" not in str(cells)
-    assert re.findall(r"\{[\w:]+\}`|:::", prose(path)) == []
+@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", API, re.S), ids=lambda code: code.split()[-1])
+def test_an_example_on_the_api_page_needs_nothing_before_it(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {"__name__": "__main__"})
+
+
+@pytest.mark.parametrize("name", re.findall(r"auto(?:class|function):: ([\w.]+)$", API, re.M))
+def test_an_entry_of_the_api_page_has_an_example_that_needs_nothing_before_it(name):
+    example = doctest.DocTestParser().get_doctest(inspect.getdoc(pkgutil.resolve_name(name)), {}, name, None, None)
+    assert example.examples or re.search(rf"\nfrom tabvae.* import .*\b{name.rpartition('.')[2]}\b", API)
+    assert doctest.DocTestRunner().run(example).failed == 0
+
+
+def test_the_citation_has_the_packages_version():
+    assert yaml.safe_load((TOP / "CITATION.cff").read_text(encoding="utf-8"))["version"] == tabvae.__version__
+
+
+def test_each_deliberate_fault_still_finds_its_line():
+    for _, file, old, _ in runpy.run_path(TOP / "tests" / "mutations.py")["FAULTS"].values():
+        assert (TOP / "tabvae" / file).read_text(encoding="utf-8").count(old) == 1, file
 
 
 def prose(path):

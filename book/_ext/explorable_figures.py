@@ -71,7 +71,7 @@ def patterns() -> Json:
         )
 
     boxes = [control("checkbox", f"X{j} is missing", ["no", "yes"], int(j < 3)) for j in (1, 2, 3)]
-    layout = two_panels((axis(""), axis("coverage (%)", 50, 100)), (axis(""), axis("length", 0, 9)))
+    layout = two_panels((axis(""), axis("coverage (%)", 0, 100)), (axis(""), axis("length", 0, 9)))
     return explorable(boxes, layout, state)
 
 

@@ -34,3 +34,8 @@ def unconverged() -> list[str]:
     """The models whose second half of training still lowered the validation error."""
     gain = on_five_splits("authors-progress").groupby("model").gain.mean()
     return [model for model in PAPER_MODELS if gain[model] > ENOUGH]
+
+
+def relative_gains(claimed: pd.Series, rival: pd.Series) -> pd.Series:
+    """On each table, the mean share by which the `claimed` errors are below the `rival` ones of the same runs."""
+    return (1 - claimed / rival).groupby("dataset").mean()

@@ -65,10 +65,10 @@ class MaskedCQR(Calibrated):
         random_state: Makes `fit` repeatable.
 
     Example:
-        >>> from tabvae.conformal import GaussianLinear
+        >>> from tabvae.conformal import GaussianLinear, MaskedCQR
         >>> X, y = GaussianLinear.of_poster(3).sample(700, missing_rate=0.2, random_state=0)
         >>> cqr = MaskedCQR(random_state=0).fit(X[:400], y[:400]).calibrate(X[400:], y[400:])
-        >>> cqr.predict_interval([[1.0, np.nan, 0.5]]).shape
+        >>> cqr.predict_interval([[1.0, float("nan"), 0.5]]).shape
         (1, 2)
     """
 

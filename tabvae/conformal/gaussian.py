@@ -26,6 +26,7 @@ def oracle_length(
         alpha: The share of outcomes that may fall outside.
 
     Example:
+        >>> from tabvae import oracle_length
         >>> round(oracle_length([1.0], [[1.0]], 1.0, [False]), 4)
         3.2897
     """

@@ -42,9 +42,10 @@ class MaskedSets(Calibrated):
     Example:
         >>> from sklearn.datasets import load_iris
         >>> from sklearn.ensemble import RandomForestClassifier
+        >>> from tabvae import MaskedSets
         >>> X, y = load_iris(return_X_y=True)
         >>> sets = MaskedSets(model=RandomForestClassifier(10, random_state=0)).fit(X[::2], y[::2])
-        >>> sets.calibrate(X[1::2], y[1::2]).predict_set([[5.0, np.nan, 1.4, 0.2]])
+        >>> sets.calibrate(X[1::2], y[1::2]).predict_set([[5.0, float("nan"), 1.4, 0.2]])
               0      1      2
         0  True  False  False
     """

@@ -88,6 +88,7 @@ def load_dataset(name: str) -> Dataset:
     60,000 rows are its training set, and the other 10,000 its test set.
 
     Example:
+        >>> from tabvae import load_dataset
         >>> data = load_dataset("concrete")
         >>> data.frame.shape, data.targets
         ((1030, 9), ['strength'])

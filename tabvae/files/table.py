@@ -77,10 +77,6 @@ class TableFile:
 
     `gap_words` lists, for each column, the words that were taken for gaps. The file is read once, so a later change to
     it changes nothing here. `check_width` is given the number of columns before they are read, and may refuse it.
-
-    Example:
-        >>> file = TableFile("in.csv", decimal=",")  # doctest: +SKIP
-        >>> file.write(Imputer().fit_transform(file.table), "out.csv")  # doctest: +SKIP
     """
 
     def __init__(self, path: PathLike, *, check_width: Callable[[int], None] = check_width, **options: Any) -> None:

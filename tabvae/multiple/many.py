@@ -77,6 +77,8 @@ def impute_many(
         options: Arguments of :class:`Imputer`, such as `categorical`, `subject` or `max_steps`.
 
     Example:
+        >>> import pandas as pd
+        >>> from tabvae import impute_many
         >>> table = pd.DataFrame({"start": range(40), "end": [3.0, None, 4.0, 6.0, *range(5, 41)]})
         >>> tables = impute_many(table, 3, valid=lambda t: t.end > t.start, max_steps=5, random_state=0)
         >>> [bool(t.end[1] > 1) for t in tables]

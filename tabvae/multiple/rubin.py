@@ -36,6 +36,7 @@ def pool(
         tenth of `se`, which is about 100 times `fmi` of them.
 
     Example:
+        >>> from tabvae import pool
         >>> pool([1.0, 2.0, 3.0], [0.5, 0.5, 1.0])[["estimate", "se", "df"]].round(2)
            estimate    se   df
         0       2.0  1.41  4.5
@@ -92,7 +93,9 @@ def pool_test(results: Iterable[Any], terms: Any, df: float | None = None) -> pd
         The F `statistic`, its degrees of freedom `df1` and `df2`, and `p`.
 
     Example:
+        >>> import pandas as pd
         >>> import statsmodels.formula.api as smf
+        >>> from tabvae import pool_test
         >>> table = pd.DataFrame({"soil": ["clay", "loam", "sand"] * 10, "crop": [5.0, 8.0, 3.0, 6.0, 7.0, 4.0] * 5})
         >>> fits = [smf.ols("crop ~ soil", table.replace(8.0, drawn)).fit() for drawn in (7.0, 8.0, 9.0, 8.5)]
         >>> test = pool_test(fits, "soil")

@@ -9,7 +9,7 @@ from tabvae.models import PointNetPVAE
 from tabvae_study import reproduce
 from tabvae_study.experiments import benchmarks, imputation, peers
 from tabvae_study.experiments.catalogue import RECORDS
-from tabvae_study.harness import runs
+from tabvae_study.harness import parameters, runs
 from tabvae_study.harness.experiment import Rehearsal, Session
 from tabvae_study.harness.records import book_folder, is_dirty, read_notes, read_records, run_name
 from tabvae_study.harness.staleness import stamps, why_stale
@@ -92,6 +92,7 @@ def is_filled(table):
 DOES_ITS_WORK = {
     "questions": lambda rewards: rewards.count(axis=1).tolist() == [13],
     "intervals": lambda ends: ends.shape == (64, 2) and np.isfinite(ends).all(),
+    "groups": lambda ends: ends.shape == (64, 2) and np.isfinite(ends).all(axis=None),
     "gathering": lambda encodings: len(encodings) == 64,
     "columns": lambda gradients: all(gradient.isfinite().all() for gradient in gradients),
     "image_training": lambda imputer: imputer.n_rows_ == 5000,
@@ -115,6 +116,21 @@ def test_a_measurement_is_the_median_of_its_repeats(monkeypatch):
     monkeypatch.setattr("tabvae_study.harness.cache.time", SimpleNamespace(process_time=lambda: next(clock)))
     monkeypatch.setitem(benchmarks.BENCHMARKS, "idle", lambda case, size: (list, 3))
     assert benchmarks.measure_here("idle", "", 0)["seconds"] == 2
+
+
+@pytest.mark.parametrize("change", [{"steps": 7}, {"sizes": "authors"}, {"hidden": 0.6}])
+def test_a_changed_run_gives_other_errors_and_is_never_recorded(small_record, scratch, change, monkeypatch):
+    monkeypatch.setitem(PointNetPVAE.presets, ("sizes", "authors"), {"steps": 30, "width": 20})
+    before = {path: path.read_bytes() for path in (scratch / "results").glob("*.*")}
+    rows = runs.run("imputation", imputation.score, KEYS, parameters.start("full", 1, "cpu", **change))
+    assert rows.rmse[0] != pytest.approx(read_records("imputation").set_index("model").rmse["p-pvae"], rel=1e-3)
+    assert {path: path.read_bytes() for path in (scratch / "results").glob("*.*")} == before
+
+
+def test_a_chapter_with_no_records_stops_at_its_start(tmp_path, monkeypatch):
+    monkeypatch.setenv("TABVAE_BOOK", str(tmp_path))
+    with pytest.raises(FileNotFoundError, match="TABVAE_BOOK"):
+        parameters.start("quick", 1, "cpu")
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from ..experiments.headline import UNTOUCHED, ratios
+from ..experiments.headline import UNTOUCHED, WITH_UNMASKING_TREES, ratios
 from ..experiments.intervals import of_poster
-from ..experiments.published import on_paper_split, published
+from ..experiments.published import on_paper_split
+from ..harness.records import read_records
 from .cards import show_claim, show_verdicts
-from .figures import ROUNDING
 from .lewis import lewis
+from .paper_tables import as_in_paper, count_near
 from .zaffran import zaffran
 
 __all__ = ["headlines", "lewis", "paired", "show_claim", "show_verdicts", "zaffran"]
@@ -20,13 +21,19 @@ def paired(differences: pd.Series, digits: int = 3) -> str:
 
 def headlines() -> list[str]:
     """The figures that the README repeats."""
-    table = on_paper_split("imputation").merge(published("table-1")).query("dataset not in ['iris', 'mnist', 'eedi']")
+    near = []
+    for prefix, eddi in ("authors-", "eddi-means"), ("", "eddi"):
+        near.append(count_near(on_paper_split(f"{prefix}imputation"), "rmse"))
+        near.append(count_near(as_in_paper(on_paper_split(f"{prefix}acquisition"), eddi), "auic"))
+    seconds = read_records("headline").pivot_table("seconds", "dataset", "model").loc[WITH_UNMASKING_TREES]
+    cost = seconds["row-attention"] / seconds.booster
     untouched = ratios()[list(UNTOUCHED)]
     coverage = of_poster("patterns").query("pattern == '110'").groupby("method").coverage
     return [
-        f"{(table.rmse <= table.error + ROUNDING).sum()} of {len(table)}",
+        *(f"{count} of 24" for count in near),
         f"{untouched.mean():.2f} times",
         f"{untouched.max():.2f} times",
+        f"{cost.min():.0f} to {cost.max():.0f} times",
         f"{coverage.mean()['cqr']:.0%}",
         f"{coverage.mean()['exact']:.0%}",
     ]

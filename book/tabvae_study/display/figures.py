@@ -1,5 +1,7 @@
 """One look for every figure and table in the book."""
 
+import os
+import zlib
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
@@ -10,6 +12,7 @@ import pandas as pd
 from IPython.display import HTML, Markdown, display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib_inline.backend_inline import set_matplotlib_formats
 
 BLUE, ORANGE, GREEN, PINK, RED, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#777777"
 """Okabe and Ito's palette, which colour-blind readers can tell apart."""
@@ -41,13 +44,18 @@ METHODS = {
     "qr": ("QR", GREY),
     "cqr": ("CQR", ORANGE),
     "cqr+pattern": ("CQR + pattern", RED),
+    "marginal": ("marginal", RED),
     "mapie": ("MAPIE's CQR", "#999933"),
     "exact": ("exact", BLUE),
     "nested": ("nested", GREEN),
     "nested-star": ("nested-star", PINK),
+    "groups": ("groups", GREEN),
     "native": ("exact, model's quantiles", SKY),
     "oracle": ("Oracle", "#000000"),
 }
+
+OWN_COLOURS = ["#000000", "#332288", "#882255", "#999933", "#44AA99", "#661100", "#AA4499"]
+"""For a reader's methods. A name always gets the same one, and none is the colour of one of the paper's models."""
 
 ROUNDING = 0.005
 """The paper prints two decimals, so a result this far above its figure may still equal it."""
@@ -67,6 +75,9 @@ STYLE: dict[Any, Any] = {
 
 def use_style() -> None:
     plt.rcParams.update(STYLE)
+    if os.environ.get("TABVAE_PDF"):  # the site's build offers each figure in that form too
+        plt.close(plt.figure())  # the first figure loads the notebook's backend, which resets the formats
+        set_matplotlib_formats("png", "pdf")
 
 
 def label(method: Any) -> Any:
@@ -75,7 +86,8 @@ def label(method: Any) -> Any:
 
 def look(method: str) -> dict[str, Any]:
     """The label and colour that a method has throughout the book."""
-    return {"label": label(method), "color": METHODS[method][1]}
+    own = OWN_COLOURS[zlib.crc32(str(method).encode()) % len(OWN_COLOURS)]
+    return {"label": label(method), "color": METHODS[method][1] if method in METHODS else own}
 
 
 def panels(titles: Iterable[Any], columns: int, height: float = 2.2, **options: Any) -> tuple[Figure, list[Axes]]:
@@ -85,7 +97,7 @@ def panels(titles: Iterable[Any], columns: int, height: float = 2.2, **options: 
     rows = -(-len(titles) // columns)
     figure, grid = plt.subplots(rows, columns, figsize=(6.8, height * rows + 0.4), squeeze=False, **options)
     for axes, title in zip(grid.flat, titles, strict=False):
-        axes.set_title(str(label(title)))
+        axes.set_title(str(label(title)), parse_math=False)
     for axes in grid.flat[len(titles) :]:
         axes.remove()
     return figure, list(grid.flat[: len(titles)])
@@ -96,7 +108,8 @@ def legend(figure: Figure, columns: int = 4) -> None:
     entries = {
         name: handle for axes in figure.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+    for text in figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns).texts:
+        text.set_parse_math(False)
 
 
 def plot_methods(

@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import pandas as pd
 
 from ..experiments.coherence import CORRELATION
 from ..experiments.protocol import FRESH_SEEDS
+from ..experiments.published import has_fresh_splits
 from ..harness.names import PAPER_MODELS, SMALL_TABLES, VAES
 from ..harness.records import read_records
 from .cards import Claim
 from .figures import label, listed
+from .paper_tables import as_in_paper
 from .verdicts import ABOVE_HALF, Interval, by_table, jointly, on_average, on_every_table, share_of_tables
 
 RUNS = ["dataset", "seed"]
@@ -30,17 +33,24 @@ def errors(sizes: str, column: str = "rmse") -> pd.DataFrame:
 
 def areas(sizes: str, column: str = "auic") -> pd.DataFrame:
     """Each model's AUIC under its strategy in the paper: the authors' EDDI at their sizes, and Rupert's variance."""
-    auic = read_records(PREFIXES[sizes] + "acquisition").pivot_table(column, RUNS, ["strategy", "model"])
-    return auic["eddi-means" if sizes == "authors" else "eddi"].assign(rupert=auic["variance", "rupert"])
+    rows = read_records(PREFIXES[sizes] + "acquisition")
+    if column == "validation" and not has_fresh_splits(PREFIXES[sizes] + "acquisition"):
+        return errors(sizes, column)  # only the fresh splits have an AUIC on their validation rows
+    return as_in_paper(rows, "eddi-means" if sizes == "authors" else "eddi").pivot_table(column, RUNS, "model")
 
 
-def fresh(runs: pd.DataFrame) -> pd.DataFrame:
-    return runs[runs.index.isin(FRESH_SEEDS, level="seed")]
+def provisional() -> bool:
+    """The rule was fixed after seeds 0 to 4 had been scored, so only fresh splits can confirm a verdict."""
+    return not all(map(has_fresh_splits, ["authors-imputation", "authors-acquisition", "authors-elbo"]))
+
+
+def judged(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs[runs.index.isin(range(5) if provisional() else FRESH_SEEDS, level="seed")]
 
 
 def contest(measure: Callable[..., pd.DataFrame], claimed: list[str], rivals: list[str]) -> pd.DataFrame:
-    """On each table and fresh split: each side's best model by the validation rows, its test score, and the gain."""
-    test, validation = fresh(measure("authors")), fresh(measure("authors", "validation"))
+    """On each table and split: each side's best model by the validation rows, its test score, and the gain."""
+    test, validation = judged(measure("authors")), judged(measure("authors", "validation"))
     runs = pd.DataFrame({"claimed": validation[claimed].idxmin(axis=1), "rival": validation[rivals].idxmin(axis=1)})
     for side in ("claimed", "rival"):
         runs[f"{side} score"] = [test.loc[run, model] for run, model in runs[side].items()]
@@ -76,7 +86,11 @@ def exceptions(gains: pd.Series) -> str:
 
 
 def lower(gain: Interval) -> str:
-    return f"lower by {gain:.1%}" if gain.mean >= 0 else f"higher: the gain is {gain:.1%}"
+    return f"lower by {gain:.1%}" if gain.mean >= 0 else f"higher, not lower: the gain is {gain:.1%}"
+
+
+def alone(gain: Interval) -> str:
+    return ", in the one run that we have" if gain.n == 1 else ""
 
 
 def about_imputation() -> Claim:
@@ -94,16 +108,19 @@ def about_imputation() -> Claim:
 
 
 def about_the_elbo() -> Claim:
-    visible = fresh(read_records("authors-elbo").set_index(RUNS)).rmse
-    runs = pd.DataFrame({"claimed score": fresh(errors("authors"))["p-pvae"], "rival score": visible})
-    runs = runs.assign(claimed="the paper's ELBO", rival="the older one", gain=1 - runs["claimed score"] / visible)
+    visible = read_records("authors-elbo").set_index(RUNS).rmse
+    runs = pd.DataFrame({"claimed score": errors("authors")["p-pvae"], "rival score": visible}).dropna()
+    runs = runs.query("seed not in @FRESH_SEEDS").rename(lambda _: 0, level="seed") if provisional() else judged(runs)
+    runs = runs.assign(claimed="the paper's ELBO", rival="the older one")
+    runs["gain"] = 1 - runs["claimed score"] / runs["rival score"]
     return Claim(
         "imputation",
         "claim-elbo",
         "Scoring a model on hidden cells, and not only on visible ones, improves its imputation.",
         "section 2.2",
         on_average(runs.gain),
-        f"Scored that way, the baseline's error is {lower(on_average(runs.gain))}. {exceptions(runs.gain)}",
+        f"Scored that way, the baseline's error is {lower(on_average(runs.gain))}{alone(on_average(runs.gain))}. "
+        + exceptions(runs.gain),
         summary(runs, "error", 3, by_table(runs.gain)),
     )
 
@@ -120,7 +137,8 @@ def about_mnist() -> Claim:
         "On MNIST's handwritten digits, TE-PVAE fills pixels better than the baseline.",
         "section 3",
         Interval.of(gains),
-        f"Its error is {lower(Interval.of(gains))}. We ran smaller networks than the authors', with three seeds each.",
+        f"Its error is {lower(Interval.of(gains))}{alone(Interval.of(gains))}. "
+        "We ran smaller networks than the authors'.",
         table.rename_axis(None),
     )
 
@@ -206,5 +224,6 @@ def about_coherence() -> Claim:
 
 
 def lewis() -> list[Claim]:
-    abouts = [about_imputation, about_the_elbo, about_mnist, about_acquisition, about_te_pvae, about_rupert]
-    return [about() for about in [*abouts, about_speed, about_coherence]]
+    on_tables = [about_imputation, about_the_elbo, about_acquisition, about_te_pvae, about_rupert]
+    claims = [replace(about(), provisional=provisional()) for about in on_tables]
+    return [*claims, about_mnist(), about_speed(), about_coherence()]

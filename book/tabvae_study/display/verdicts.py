@@ -80,8 +80,3 @@ def on_every_table(gains: pd.Series) -> str:
     if on_average(gains).verdict != "supported":
         return "inconclusive"
     return "supported" if all(table.mean > 0 for table in tables) else "holds on average"
-
-
-def relative_gains(claimed: pd.Series, rival: pd.Series) -> pd.Series:
-    """On each table, the mean share by which the `claimed` errors are below the `rival` ones of the same runs."""
-    return (1 - claimed / rival).groupby("dataset").mean()

@@ -117,7 +117,9 @@ def recorded(name: str, session: Session, like: Sequence[Key] = ()) -> pd.DataFr
     """
     experiment, keys = RECORDS[name]
     chosen = {column: {key[column] for key in like} for column in ("dataset", "model", "seed")} if like else {}
+    if name.startswith("authors-") and chosen.get("seed", set()) >= set(range(5)):
+        chosen["seed"] |= set(FRESH_SEEDS)  # their five splits stand in for ours
     keys = [key for key in keys if all(key[column] in values for column, values in chosen.items() if column in key)]
-    if session.full and keys:
+    if session.writes and keys:
         run(name, experiment, keys, session)
     return read_records(name)

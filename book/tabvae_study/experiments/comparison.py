@@ -26,7 +26,7 @@ from ..harness.cache import one_thread
 from ..harness.runs import workers
 from .baselines import from_one_hot, one_hot
 from .protocol import Task, paper_seed
-from .questions import RANDOM_ORDERS, predictions
+from .questions import RANDOM_ORDERS, predictions, with_area
 
 Strategy = str | Reward
 
@@ -38,6 +38,7 @@ def compare(
     *,
     targets: Mapping[str, Hashable | Sequence[Hashable]] | None = None,
     strategies: Mapping[str, Strategy] | None = None,
+    curves: bool = False,
     n_jobs: int = -1,
 ) -> pd.DataFrame:
     """Score imputers as Table 1 does, and strategies as Table 2 does, on the splits behind the book's records.
@@ -53,6 +54,7 @@ def compare(
         targets: Each of your own tables' target, for `strategies`. It is scored in the test rows where it is known.
         strategies: Names or functions as for :func:`~tabvae.acquire`, by name. One that needs what an imputer lacks,
             a variance or a latent variable, gives a warning and an `auic` of NaN.
+        curves: Whether to add each strategy's information `curve`, as the records hold it: a list in JSON.
         n_jobs: Fits to run side by side, each on one thread; -1 is one for each core.
 
     Returns:
@@ -61,6 +63,7 @@ def compare(
 
     Example:
         >>> from sklearn.impute import SimpleImputer
+        >>> from tabvae_study import compare
         >>> compare({"mean": SimpleImputer()}, ["yacht"], seeds=[0], n_jobs=1).round(4)
           dataset model  seed    rmse
         0   yacht  mean     0  0.2948
@@ -85,7 +88,7 @@ def compare(
     if strategies and len(unable := table.loc[table.auic.isna(), ["model", "strategy"]].drop_duplicates()):
         pairs = list(unable.itertuples(index=False, name=None))
         warnings.warn(f"These imputers lack the variance or the latent that a strategy needs: {pairs}.", stacklevel=2)
-    return table
+    return table if curves else table.drop(columns="curve", errors="ignore")
 
 
 def as_datasets(datasets: Mapping[str, pd.DataFrame] | Sequence[str], targets: Mapping[str, Any]) -> dict[str, Dataset]:
@@ -122,8 +125,8 @@ def score_one(imputer: BaseEstimator, data: Dataset, seed: int, strategies: Mapp
         if isinstance(fitted, Imputer) and data.citation:  # one of the paper's tables
             fitted.set_params(relations=False)
         fitted.fit(task.train if isinstance(fitted, Imputer) else one_hot(task.train))
-        row = {"rmse": task.rmse(filled(fitted, task.shown))}
-        areas = [row | {"strategy": name, "auic": auic(fitted, task, data, s)} for name, s in strategies.items()]
+        row: dict[str, Any] = {"rmse": task.rmse(filled(fitted, task.shown))}
+        areas = [row | {"strategy": name} | followed(fitted, task, data, s) for name, s in strategies.items()]
     return areas or [row]
 
 
@@ -143,16 +146,16 @@ def filled(imputer: BaseEstimator, rows: pd.DataFrame) -> pd.DataFrame:
     return from_one_hot(values, rows)
 
 
-def auic(imputer: BaseEstimator, task: Task, data: Dataset, strategy: Strategy) -> float:
-    """The area under the information curve; NaN if the imputer cannot serve the strategy."""
+def followed(imputer: BaseEstimator, task: Task, data: Dataset, strategy: Strategy) -> dict[str, Any]:
+    """The information curve and the area under it; NaN if the imputer cannot serve the strategy."""
     ours = isinstance(imputer, Imputer)
     if ours and (strategy not in list(EDDI) or imputer.model_.has_latent):
         follow = partial(predictions, imputer, task, data, strategy)
     elif not ours and (strategy == "random" or callable(strategy)):
         follow = partial(predictions_of_other, imputer, task, data, strategy)
     else:
-        return np.nan
-    return float(task.curve(map(follow, range(RANDOM_ORDERS if strategy == "random" else 1))).sum())
+        return {"auic": np.nan, "curve": np.nan}
+    return with_area(task.curve(map(follow, range(RANDOM_ORDERS if strategy == "random" else 1))))
 
 
 def predictions_of_other(

@@ -45,6 +45,8 @@ def task_for(dataset: str, seed: int, session: Session) -> Task:
         task = mnist.mnist_task(session, seed)
     else:
         task = Task.of(STAND_INS[dataset]() if dataset in STAND_INS else load_dataset(dataset).frame, seed)
+    if session.hidden:
+        task = replace(task, shown=hide_cells(task.truth, seed, session.hidden))
     kept = slice(REHEARSED_ROWS if session.rehearsing else None)
     return replace(task, truth=task.truth[kept], shown=task.shown[kept])
 
@@ -55,9 +57,12 @@ def imputer_for(
     """At the full budget, the package's defaults. The paper's protocol has no use of Energy's exact `relations`."""
     if dataset == "mnist" and settings.get("elbo") == "joint":
         settings = mnist.JOINT | settings
+    if session.sizes and model in PAPER_MODELS:
+        settings |= {"sizes": session.sizes}
+    usual_steps = None if session.full or model == "row-attention" else QUICK_STEPS.get(dataset, 600)
     return Imputer(
         model,
-        max_steps=None if session.full or model == "row-attention" else QUICK_STEPS.get(dataset, 600),
+        max_steps=session.steps or usual_steps,
         relations=relations,
         image_shape=mnist.SHAPE if dataset == "mnist" else None,
         settings=settings or None,
@@ -94,7 +99,7 @@ def fill(
         return *timed(BASELINES[model], task, seed), None
     imputer, fitting = session.fit(imputer_for(dataset, model, seed, session, **settings), task.train)
     if dataset == "mnist" and session.full:
-        imputer = mnist.at_half_precision(imputer, keep=seed == 0 and not session.rehearsing)
+        imputer = mnist.at_half_precision(imputer, keep=seed == 0 and session.writes and not session.rehearsing)
     with warnings.catch_warnings():  # a rare question may have only right answers, or only wrong ones, in training
         warnings.filterwarnings("ignore", "Column 'question_.* not seen at fit")
         filled, filling = timed(imputer.transform, task.shown)

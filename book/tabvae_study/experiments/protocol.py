@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-HIDDEN_SHARE = 0.3
+from ..harness.names import HIDDEN_SHARE
+
 FRESH_SEEDS = range(5, 10)
 """The splits that decide the verdicts on the authors' networks. None had been scored when the rule was fixed."""
 

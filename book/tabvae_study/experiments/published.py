@@ -16,7 +16,13 @@ def on_paper_split(record: str) -> pd.DataFrame:
     return rows[rows.seed == rows.dataset.map(paper_seed)]
 
 
+def has_fresh_splits(record: str) -> bool:
+    """Whether each of a record's tables and models has been run on all the fresh splits."""
+    seeds = read_records(record).groupby(["dataset", "model"]).seed
+    return record.startswith("authors-") and bool(seeds.agg(set(FRESH_SEEDS).issubset).all())
+
+
 def on_five_splits(record: str) -> pd.DataFrame:
-    """Seeds 0 to 4; or for the authors' networks, 5 to 9."""
+    """Seeds 0 to 4; or for the authors' networks 5 to 9, once the record has them all."""
     rows = read_records(record)
-    return rows[rows.seed.isin(FRESH_SEEDS if record.startswith("authors-") else range(5))]
+    return rows[rows.seed.isin(FRESH_SEEDS if has_fresh_splits(record) else range(5))]

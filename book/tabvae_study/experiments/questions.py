@@ -53,8 +53,11 @@ def scored(imputer: Imputer, task: Task, data: Dataset, strategy: str, draws: in
     """The target's error after 0, 1, … answers; AUIC, its plain sum; and the first row's first question."""
     orders = range(RANDOM_ORDERS if strategy == "random" else 1)
     runs = [ask(imputer, task, data, strategy, order, draws) for order in orders]
-    curve = task.curve(run.predictions for run in runs)
-    return {"auic": curve.sum(), "first": runs[0].order.iloc[0, 0], "curve": json.dumps(curve.round(4).tolist())}
+    return {"first": runs[0].order.iloc[0, 0]} | with_area(task.curve(run.predictions for run in runs))
+
+
+def with_area(curve: np.ndarray) -> dict[str, Any]:
+    return {"auic": curve.sum(), "curve": json.dumps(curve.round(4).tolist())}
 
 
 def shared_fit(session: Session, imputer: Imputer, task: Task) -> Imputer:

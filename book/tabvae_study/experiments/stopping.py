@@ -1,12 +1,13 @@
 """The questionnaire's study: one run fits one model, and splits its held-out rows many times."""
 
+import warnings
 from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from tabvae.conformal import GaussianLinear, MaskedCQR
+from tabvae.conformal import GaussianLinear, MaskedCQR, RepeatsWarning
 from tabvae.conformal.scores import widen
 from tabvae.datasets import load_dataset
 from tabvae.imputer import Imputer
@@ -88,8 +89,9 @@ def mcar_calibrated(form: Questionnaire, paths: Paths, pool: pd.DataFrame, order
     _, questions = paths[test].stop(np.median(np.diff(paths[held].stop(-np.inf)[0])))
     X, y = pool[form.plan.names], pool[form.target].to_numpy()
     asked = paths.choices[test].argsort(1) < questions[:, None]
-    cqr = MaskedCQR("exact", form.alpha, model=form.imputer, target=form.target).calibrate(X.iloc[held], y[held])
-    intervals = np.asarray(cqr.predict_interval(X.iloc[test].where(asked)))
+    cqr = MaskedCQR("exact", form.alpha, model=form.imputer, target=form.target)
+    with warnings.catch_warnings(action="ignore", category=RepeatsWarning):  # the test rows are drawn alike
+        intervals = np.asarray(cqr.calibrate(X.iloc[held], y[held]).predict_interval(X.iloc[test].where(asked)))
     return {"policy": "as if MCAR", "slack": 1.0} | summary(intervals, y[test], questions)
 
 

@@ -25,17 +25,29 @@ REHEARSED = {"steps": 21, "checks": 2, "rounds": 5, "reconstructions": 50}
 
 @dataclass(frozen=True)
 class Session:
-    """How a chapter runs its grids."""
+    """How a chapter runs its grids.
+
+    `steps`, `sizes` and the share `hidden` are the reader's own, where they are given. Runs that are `changed`, in
+    these or in other ways, do not compare with the records, and are never written to them.
+    """
 
     budget: str = "quick"
     n_jobs: int = 2
     device: str = "cpu"
     rerun: bool = False
+    steps: int | None = None
+    sizes: str | None = None
+    hidden: float | None = None
+    changed: bool = False
     rehearsing: ClassVar[bool] = False
 
     @property
     def full(self) -> bool:
         return self.budget == "full"
+
+    @property
+    def writes(self) -> bool:
+        return self.full and not self.changed
 
     def fit(self, imputer: Imputer, frame: pd.DataFrame) -> tuple[Imputer, float]:
         """A fitted copy, and the CPU seconds that it took."""
@@ -43,7 +55,7 @@ class Session:
 
     def network(self, rows: int) -> QuantileNetwork:
         """The poster's network, for so many training rows."""
-        return QuantileNetwork()
+        return QuantileNetwork(max_steps=self.steps)
 
 
 @dataclass(frozen=True)

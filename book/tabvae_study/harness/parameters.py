@@ -10,7 +10,8 @@ import yaml
 from tabvae.models import MODELS
 
 from .experiment import Session
-from .names import SMALL_TABLES
+from .names import HIDDEN_SHARE, SMALL_TABLES
+from .records import book_folder
 
 
 def parsed(value: Any) -> Any:
@@ -81,12 +82,30 @@ def table_grid(session: Session, datasets: Any, models: Any, seeds: Any) -> tupl
     )
 
 
-def start(budget: str, n_jobs: int | str, device: str, rerun: bool | str = False) -> Session:
-    """The checked parameters that all experiment chapters share."""
+def start(
+    budget: str,
+    n_jobs: int | str,
+    device: str,
+    rerun: bool | str = False,
+    steps: int | str | None = None,
+    sizes: str = "ours",
+    hidden: float | str = HIDDEN_SHARE,
+    changed: bool = False,
+) -> Session:
+    """The checked parameters that the experiment chapters share. `changed` tells of a chapter's other ones."""
+    if not (book_folder() / "results").is_dir():  # or the chapter would fail only after its training
+        raise FileNotFoundError(f"TABVAE_BOOK must name the book's folder, and {book_folder()} has no results in it.")
     devices = ["auto", "cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+    own: dict[str, Any] = {
+        "steps": None if steps is None else count("steps", steps),
+        "sizes": None if choice("sizes", sizes, ["ours", "authors"]) == "ours" else sizes,
+        "hidden": None if share("hidden", hidden) == HIDDEN_SHARE else share("hidden", hidden),
+    }
     return Session(
         choice("budget", budget, ["quick", "full"]),
         -1 if parsed(n_jobs) == -1 else count("n_jobs", n_jobs),
         choice("device", device, devices),
         choice("rerun", parsed(rerun), [True, False]),
+        changed=changed or any(own.values()),
+        **own,
     )

@@ -18,7 +18,7 @@ def check_against_reference(
     the defaults give runs with no reference. That is no error, but the line printed here then says so, and nbval fails
     on it. `TABVAE_NEW_REFERENCE=1` writes the reference instead.
     """
-    if session.full:
+    if session.full or session.changed:
         return
     if os.environ.get("TABVAE_NEW_REFERENCE"):
         rounded = rows.assign(**{column: rows[column].map("{:.4g}".format)})

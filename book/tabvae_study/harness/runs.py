@@ -49,7 +49,8 @@ def workers(n_jobs: int) -> Iterator[None]:
 
 def finished(function: Callable[..., Outcome], keys: Sequence[Key], session: Session) -> Iterator[tuple[Key, Outcome]]:
     """Runs as they end. Workers take seconds to start, so none is started if the cache has everything."""
-    paths = [cache_path([function, key, session.budget, session.device]) for key in keys]
+    choices = [session.budget, session.device, session.steps, session.sizes, session.hidden]
+    paths = [cache_path([function, key, *choices]) for key in keys]
     warm = not session.rerun and all(path and path.exists() for path in paths)
     with workers(1 if warm else session.n_jobs):
         jobs = (delayed(compute)(function, key, session, path) for key, path in zip(keys, paths, strict=True))
@@ -71,10 +72,10 @@ def record(name: str, function: Callable[..., Outcome], keys: Sequence[Key], ses
 def run(name: str, function: Callable[..., Outcome], keys: Sequence[Key], session: Session) -> pd.DataFrame:
     """The rows of `function(session, **key)` for every key. Runs are kept as they end, so a grid can resume.
 
-    At the full budget the runs go to the record `name`. Those that stand there already are skipped, unless they are
-    stale or `session.rerun` is set.
+    If the session `writes`, the runs go to the record `name`. Those that stand there already are skipped, unless they
+    are stale or `session.rerun` is set.
     """
-    if session.full:
+    if session.writes:
         record(name, function, keys, session)
         table = read_records(name)
     else:

@@ -64,18 +64,22 @@ def test_one_run_decides_nothing():
 
 
 def test_the_best_model_is_chosen_by_the_validation_value_of_its_own_measure(scratch):
-    runs = [(d, m, s) for d in lewis.SMALL_TABLES for m in lewis.PAPER_MODELS for s in (0, 5, 6)]
+    runs = [(d, m, s) for d in lewis.SMALL_TABLES for m in lewis.PAPER_MODELS for s in (0, *range(5, 10))]
     rows = pd.DataFrame(runs, columns=["dataset", "model", "seed"])
     test = rows.model.map({"p-pvae": 0.2, "te-pvae": 0.1, "t-pvae": 0.3, "rupert": 0.15})
     strategy = np.where(rows.model == "rupert", "variance", "eddi-means")
     for name, columns in {
         "imputation": {"rmse": test, "validation": rows.model.ne("t-pvae") + 0.1},
         "acquisition": {"auic": test, "validation": rows.model.ne("rupert") + 0.1, "strategy": strategy},
+        "elbo": {},
     }.items():
         rows.assign(**columns).to_csv(scratch / "results" / f"authors-{name}.csv", index=False)
     for measure, model, gain in [(lewis.errors, "t-pvae", -0.5), (lewis.areas, "rupert", 0.25)]:
         found = lewis.contest(measure, lewis.TRANSFORMERS, ["p-pvae"])
-        assert set(found.claimed) == {model} and found.gain.tolist() == pytest.approx([gain] * 14)
+        assert set(found.claimed) == {model} and found.gain.tolist() == pytest.approx([gain] * 35)
+    assert not lewis.provisional()
+    rows[:-1].to_csv(scratch / "results" / "authors-elbo.csv", index=False)
+    assert lewis.provisional()
 
 
 def test_a_claims_text_stays_text():

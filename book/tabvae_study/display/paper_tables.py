@@ -1,0 +1,82 @@
+"""Lewis et al.'s tables and curves, for any rows: the records', a chapter's own, or those of `compare`."""
+
+import json
+from itertools import cycle
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..experiments.published import published
+from ..harness.names import PAPER_MODELS, SMALL_TABLES
+from . import downloads, figures
+
+NEAR_ERROR, NEAR_AREA = 0.01, 0.1
+"""A result is near the paper's if its error is at most 0.01 higher, or its AUIC at most a tenth higher."""
+COUNTED = [name for name in SMALL_TABLES if name != "iris"]
+
+
+def papers_errors() -> pd.DataFrame:
+    return figures.wide(published("table-1"), "dataset", "model", "error")
+
+
+def papers_areas(random: bool = False) -> pd.DataFrame:
+    rows = published("table-2")
+    return figures.wide(rows[(rows.strategy == "random") == random], "dataset", "model", "auic")
+
+
+def as_in_paper(rows: pd.DataFrame, eddi: str = "eddi-means") -> pd.DataFrame:
+    """The rows in which a model asks by `eddi` if it has done so, and otherwise by the variance."""
+    has_latent = rows.model.isin(rows.model[rows.strategy == eddi])
+    return rows[rows.strategy == has_latent.map({True: eddi, False: "variance"})]
+
+
+def show_beside(ours: pd.DataFrame, theirs: pd.DataFrame, limit: pd.DataFrame, digits: int, name: str) -> None:
+    missed = ours > limit.reindex_like(ours)
+    figures.show(figures.beside(ours, theirs, digits), best=figures.lowest(ours), missed=missed)
+    both = {"here": ours, "paper": theirs.reindex_like(ours).dropna(axis=1, how="all")}
+    downloads.offer(name, pd.concat(both, axis=1), digits)
+
+
+def table_1(rows: pd.DataFrame, name: str = "table-1") -> None:
+    """Show the mean `rmse` of each `dataset` and `model`, with the paper's in brackets, and offer it as `name`."""
+    paper = papers_errors()
+    show_beside(figures.wide(rows, "dataset", "model", "rmse"), paper, paper + NEAR_ERROR, 3, name)
+
+
+def table_2(rows: pd.DataFrame, name: str = "table-2") -> None:
+    """`table_1` for the `auic`. Each model must have one `strategy`: the random one for all, or for none."""
+    random = rows.strategy == "random"
+    if random.nunique() > 1 or (rows.groupby("model").strategy.nunique() > 1).any():
+        raise ValueError("Table 2 takes one strategy for each model; select the rows first, and random orders apart.")
+    paper = papers_areas(bool(random.all()))
+    show_beside(figures.wide(rows, "dataset", "model", "auic"), paper, paper * (1 + NEAR_AREA), 2, name)
+
+
+def count_near(rows: pd.DataFrame, measure: str) -> int:
+    """How many of the paper's 24 figures for `measure`, "rmse" or "auic", these rows come near or beat."""
+    limit = papers_errors() + NEAR_ERROR if measure == "rmse" else papers_areas() * (1 + NEAR_AREA)
+    ours = figures.wide(rows, "dataset", "model", measure)
+    return int((ours.loc[COUNTED, PAPER_MODELS] <= limit.loc[COUNTED, PAPER_MODELS]).to_numpy().sum())
+
+
+def draw_curves(axes: Axes, rows: pd.DataFrame, model: str) -> None:
+    """One model's curves share its colour, and each of its strategies has a style of line."""
+    colour, strategies = figures.look(model)["color"], sorted(rows.strategy.unique(), key=figures.order)
+    for strategy, style in zip(strategies, cycle(["-", "--", ":", "-."])):
+        points = pd.DataFrame(map(json.loads, rows.curve[rows.strategy == strategy].dropna()))
+        mean, error = points.mean(), points.sem()
+        axes.plot(mean, style, color=colour, label=f"{figures.label(model)}: {figures.label(strategy)}")
+        axes.fill_between(mean.index, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0)
+
+
+def curves(rows: pd.DataFrame) -> None:
+    """Draw the mean `curve` of each `model` and `strategy`, with a band of one standard error over the seeds."""
+    figure, grid = figures.panels(sorted(rows.dataset.unique()), 3, height=1.8 if rows.dataset.nunique() > 3 else 2.6)
+    for axes, (dataset, own) in zip(grid, rows.groupby("dataset"), strict=True):
+        for model in sorted(own.model.unique(), key=figures.order):
+            draw_curves(axes, own[own.model == model], model)
+        axes.set(xlabel="answers", ylabel="error rate" if dataset == "iris" else "target's RMSE")
+        axes.locator_params(axis="x", integer=True)
+    figures.legend(figure, 3)
+    plt.show()
