@@ -75,12 +75,20 @@ class Rehearsal(Session):
         small = {name: min(most, getattr(recipe, name)) for name, most in REHEARSED.items()}
         brief = clone(imputer).set_params(max_steps=None, settings=(imputer.settings or {}) | small)
         fitted, seconds = timed_fit(brief, frame)
-        self.trace.extend([*(getattr(recipe, name) for name in REHEARSED), *fitted.history_.loss])
+        self.trace.extend([*(getattr(recipe, name) for name in REHEARSED), *losses(fitted)])
         return fitted, seconds
 
     def network(self, rows: int) -> QuantileNetwork:
         self.trace.append(QuantileNetwork().steps_for(rows))
         return QuantileNetwork(max_steps=REHEARSED["steps"])
+
+
+def losses(fitted: Imputer) -> list[float]:
+    """Those of training, and of the parts that a few steps hardly show in a fill: any KL term, and any trees."""
+    trees = getattr(fitted.model_, "trees", None)
+    scores = [booster.best_score["valid_0"] for booster in trees.boosters.values()] if trees else []
+    history = fitted.history_
+    return [*history.loss, *history.get("kl", []), *(loss for score in scores for loss in score.values())]
 
 
 @dataclass(frozen=True)
