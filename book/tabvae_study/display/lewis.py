@@ -130,7 +130,7 @@ def about_mnist() -> Claim:
     error = rows.pivot_table("rmse", "seed", "model").dropna()
     gains = 1 - error["te-pvae"] / error["p-pvae"]
     table = error.map("{:.3f}".format).assign(gain=gains.map("{:.1%}".format)).rename(index="seed {}".format)
-    table.loc["mean"] = [*error.mean().map("{:.3f}".format), f"{Interval.of(gains):.1%}"]
+    table.loc["all seeds"] = [*error.mean().map("{:.3f}".format), f"{Interval.of(gains):.1%}"]
     return Claim(
         "inpainting",
         "claim-mnist",
