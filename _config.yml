@@ -12,6 +12,9 @@ execute:
 parse:
   myst_enable_extensions: [amsmath, colon_fence, dollarmath]
 
+latex:
+  use_jupyterbook_latex: false  # it would number the figures, whatever `numfig` says
+
 bibtex_bibfiles: [references.bib]
 
 sphinx:

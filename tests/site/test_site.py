@@ -1,7 +1,8 @@
 from pathlib import Path
 from urllib.parse import urlparse
-from urllib.request import url2pathname
+from urllib.request import url2pathname, urlopen
 
+import pandas as pd
 import pytest
 
 TOP = Path(__file__).parents[2]
@@ -10,6 +11,7 @@ PAGES = sorted(path.stem for path in (TOP / "book").iterdir() if path.suffix in 
 FAULTS = """() => {
     const all = (selector) => [...document.querySelectorAll(selector)];
     const clipped = (e) => e.scrollWidth > e.clientWidth + 1;
+    const sticks = (e) => getComputedStyle(e).position === "sticky";
     const tables = innerWidth > 1000 ? all(".table-scroll, .pst-scrollable-table-container") : [];
     return [
         ...all("article img").filter((e) => !e.naturalWidth).map((e) => "broken image " + e.src),
@@ -17,18 +19,39 @@ FAULTS = """() => {
         ...all("article .math").filter((e) => !e.querySelector("mjx-container")).map((e) => "maths " + e.textContent),
         ...all("div.math, div.math mjx-container").filter(clipped).map((e) => "cut equation " + e.textContent),
         ...tables.filter(clipped).map((e) => "clipped table " + e.textContent.replace(/\\s+/g, " ").slice(0, 80)),
+        ...all(".cell_output pre").filter(clipped).map((e) => "a printed line does not wrap " + e.textContent),
+        ...all("tbody th + th").filter(sticks).map((e) => "would scroll over another label " + e.textContent),
+        ...all(".verdict svg").filter((e) => /nan/.test(e.innerHTML)).map((e) => "broken plot " + e.innerHTML),
+        ...all(".caption-number").map((e) => "could be taken for a paper's figure " + e.textContent),
         ...all("mjx-merror, .stderr, .traceback").map((e) => "error or warning " + e.textContent),
         ...all(".cell_output p").filter((e) => /\\bnan\\b/.test(e.textContent)).map((e) => "nan in " + e.textContent),
         ...(document.documentElement.scrollWidth > innerWidth ? ["wider than the screen"] : []),
     ];
 }"""
 
+FAINT = """() => {
+    const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+    const linear = (c) => (c / 255 <= 0.04045 ? c / 255 / 12.92 : ((c / 255 + 0.055) / 1.055) ** 2.4);
+    const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
+    const behind = (e) => {
+        const colour = channels(getComputedStyle(e).backgroundColor);
+        return (colour[3] ?? 1) > 0.5 ? colour : behind(e.parentElement);
+    };
+    const speaks = (e) => [...e.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
+    const contrast = (e) => light(channels(getComputedStyle(e).color)) / light(behind(e));
+    const texts = [...document.querySelectorAll("article :not(svg *, .headerlink, mjx-container *)")];
+    const faint = texts.filter((e) => speaks(e) && e.checkVisibility() && Math.max(contrast(e), 1 / contrast(e)) < 4.5);
+    return [...new Set(faint.map((e) => `${e.tagName}.${e.className}: ${getComputedStyle(e).color}`))];
+}"""
+"""The texts whose contrast with their background is below the 4.5 that WCAG asks for."""
 
-@pytest.mark.parametrize("width", [1280, 390])
+
+@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (390, "dark")])
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_is_whole_with_no_network(visit, name, width):
-    page = visit(name, width)
+def test_a_page_is_whole_and_legible_with_no_network(visit, name, width, scheme):
+    page = visit(name, width, color_scheme=scheme)
     assert page.evaluate(FAULTS) == []
+    assert page.evaluate(FAINT) == []
     for link in map(urlparse, set(page.eval_on_selector_all("article a[href]", "links => links.map(a => a.href)"))):
         if link.scheme == "file":
             target = Path(url2pathname(link.path)).read_bytes()
@@ -48,3 +71,29 @@ def test_a_rows_label_stays_in_view_on_a_phone(visit):
     before = label.bounding_box()["x"]
     assert table.evaluate("table => (table.scrollLeft = 60, table.scrollLeft)") > 0
     assert label.bounding_box()["x"] == pytest.approx(before, abs=2)
+
+
+@pytest.mark.parametrize("name", ["models", "imputation", "acquisition", "inpainting", "oracle", "masking"])
+def test_each_figure_of_the_two_works_has_its_pdf(visit, name):
+    page = visit(name)
+    links = page.eval_on_selector_all("figcaption a[download]", "links => links.map(a => a.href)")
+    assert len(set(links)) == page.locator("article figure").count() > 0
+    assert all(urlopen(link).read().startswith(b"%PDF") for link in links)
+
+
+def test_a_tables_download_holds_the_numbers_on_the_page(visit):
+    cell = visit("imputation").locator(".cell_output", has_text="†").first
+    link = cell.get_by_role("link", name="CSV").get_attribute("href")
+    saved = pd.read_csv(urlopen(link), header=[0, 1], index_col=0)
+    shown = cell.locator("tbody tr", has_text="yacht").locator("td").all_inner_texts()
+    assert [float(text.split()[0]) for text in shown] == pytest.approx(list(saved.here.loc["yacht"]), abs=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("words", "first"), [("AUIC", "Glossary"), ("impute_many", "tabvae.impute_many"), ("install", "How to reproduce")]
+)
+def test_search_leads_to_the_page_that_explains_a_word(visit, words, first):
+    page = visit("search")
+    page.locator("article input[name=q], main input[name=q]").first.fill(words)
+    page.keyboard.press("Enter")
+    assert page.locator("ul.search li").first.inner_text().startswith(first)

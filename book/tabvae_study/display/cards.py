@@ -55,10 +55,11 @@ def plot(interval: Interval, band: Band) -> str:
         return round(min(max(20 + 80 * (value - least) / span, 0), 120), 1)
 
     start, end = map(place, band)
+    lower, upper = (place(interval.mean if math.isnan(value) else value) for value in (interval.lower, interval.upper))
     return (
         '<svg viewBox="0 0 120 20" width="120" height="20" role="img" aria-label="The interval, and what is claimed">'
         f'<rect class="band" x="{start}" width="{end - start:.1f}" height="20"/><path class="axis" d="M0 10H120"/>'
-        f'<path class="span" d="M{place(interval.lower)} 10H{place(interval.upper)}"/>'
+        f'<path class="span" d="M{lower} 10H{upper}"/>'
         f'<circle cx="{place(interval.mean)}" cy="10" r="3.5"/></svg>'
     )
 
