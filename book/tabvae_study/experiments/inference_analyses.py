@@ -116,7 +116,7 @@ SIMULATIONS = {
     ),
     "cox": Simulation(
         cox,
-        lambda smf, table: smf.phreg(COX, table, status=table.died).fit(),
+        lambda smf, table: smf.phreg(COX, table, status=table.died).fit(method="bfgs"),  # Newton can diverge
         {"a": 0.8, "b": 0.5, "g": 0.7, "a:b": 0.4},
         {"formula": COX, "family": "cox", "event": "died"},
     ),
