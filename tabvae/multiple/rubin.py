@@ -30,10 +30,10 @@ def pool(
         alpha: The intervals miss with this probability.
 
     Returns:
-        A row for each term: `estimate`, `se`, `df`, `lower`, `upper`, the two-sided `p` against zero, `fmi`, the
-        fraction of the information about the term that the gaps took, and `mc_error`, :math:`\sqrt{B/m}`: how far the
-        estimate would move with another seed, if the tables were independent. Take enough tables to keep it below a
-        tenth of `se`, which is about 100 times `fmi` of them.
+        A row for each term, with `estimate`, `se`, `df`, `lower`, `upper` and the two-sided `p` against zero.
+        `fmi` is the fraction of the information about the term that the gaps took. `mc_error` is how far the estimate
+        would move with another seed, if the tables were independent. Take enough tables to keep it below a tenth of
+        `se`, which is about 100 times `fmi` of them.
 
     Example:
         >>> from tabvae import pool

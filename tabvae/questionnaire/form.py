@@ -33,7 +33,7 @@ class Questionnaire:
     """Ask each row's most useful questions until its `target` is known well enough, or its `budget` is spent.
 
     For a number, that is an interval about `width` wide. For a label, it is a set of at most `size` labels. `calibrate`
-    runs the same policy on held-out rows, and the final interval or set then holds a new row's target with probability
+    asks held-out rows in the same way, and the final interval or set then holds a new row's target with probability
     at least `1 - alpha`. That needs new rows to be like the held-out ones, in their unanswerable questions too.
 
     Arguments:

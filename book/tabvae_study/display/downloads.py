@@ -33,4 +33,4 @@ def offer(name: str, table: pd.DataFrame, digits: int = 3) -> None:
         f'<a download="{escape(file)}" href="data:text/plain;base64,{b64encode(text.encode()).decode()}">{kind}</a>'
         for kind, (file, text) in files.items()
     ]
-    display(HTML(f'<p class="downloads">Download as {" or ".join(links)}.</p>'))
+    display(HTML(f'<p class="downloads">Download the numbers as {" or ".join(links)}.</p>'))

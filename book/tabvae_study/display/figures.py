@@ -54,8 +54,8 @@ METHODS = {
     "oracle": ("Oracle", "#000000"),
 }
 
-OWN_COLOURS = ["#000000", "#332288", "#882255", "#999933", "#44AA99", "#661100", "#AA4499"]
-"""For a reader's methods. A name always gets the same one, and none is the colour of one of the paper's models."""
+OWN_COLOURS = ["#000000", "#332288", "#882255", "#999933", "#661100", "#555555"]
+"""For a reader's methods. A name always gets the same one, and all are darker than those of the paper's models."""
 
 ROUNDING = 0.005
 """The paper prints two decimals, so a result this far above its figure may still equal it."""

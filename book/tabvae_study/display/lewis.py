@@ -86,7 +86,7 @@ def exceptions(gains: pd.Series) -> str:
 
 
 def lower(gain: Interval) -> str:
-    return f"lower by {gain:.1%}" if gain.mean >= 0 else f"higher, not lower: the gain is {gain:.1%}"
+    return f"lower by {gain:.1%}" if gain.mean >= 0 else f"higher, with a gain of {gain:.1%}"
 
 
 def alone(gain: Interval) -> str:
@@ -101,7 +101,8 @@ def about_imputation() -> Claim:
         "On every table, one of the three new models fills gaps better than the baseline.",
         "section 3",
         on_average(runs.gain),
-        f"The best new model's error is {lower(on_average(runs.gain))}. {exceptions(runs.gain)}",
+        f"With the new model that the validation rows choose, the error is {lower(on_average(runs.gain))}. "
+        + exceptions(runs.gain),
         summary(runs, "error", 3, jointly(runs.gain)),
         ruling=on_every_table(runs.gain),
     )
@@ -151,7 +152,7 @@ def about_acquisition() -> Claim:
         "The new models choose what to ask better than the baseline.",
         "sections 1 and 4",
         on_average(runs.gain),
-        f"Summed over all its questions, the best new model's error is {lower(on_average(runs.gain))}. "
+        f"The chosen new model's error, summed over all its questions, is {lower(on_average(runs.gain))}. "
         + exceptions(runs.gain),
         summary(runs, "AUIC", 2, by_table(runs.gain)),
     )
@@ -160,14 +161,14 @@ def about_acquisition() -> Claim:
 def about_te_pvae() -> Claim:
     runs = contest(areas, ["te-pvae"], ["p-pvae", "t-pvae"])
     share, table = share_of_tables(runs.gain), summary(runs, "AUIC", 2, by_table(runs.gain))
-    table["splits won"] = [*(runs.gain > 0).groupby("dataset").mean().map("{:.0%}".format), f"{share:.0%}"]
+    table["splits won"] = [*(runs.gain > 0).groupby("dataset").mean().map("{:.0%}".format), f"{share:.1%}"]
     return Claim(
         "acquisition",
         "claim-te-pvae",
         "Among the autoencoders, TE-PVAE chooses questions best in most cases.",
         "section 3",
         share,
-        f"It beats the better of the other two in {share:.0%} of cases. "
+        f"It beats the chosen one of the other two in {share:.1%} of cases. "
         f"On average its summed error is {lower(on_average(runs.gain))}.",
         table,
         ABOVE_HALF,
@@ -182,7 +183,8 @@ def about_rupert() -> Claim:
         "Rupert, choosing questions by variance, gives the best results overall.",
         "section 3",
         on_average(runs.gain),
-        f"Against the best autoencoder, its summed error is {lower(on_average(runs.gain))}. {exceptions(runs.gain)}",
+        f"Against the autoencoder that the validation rows choose, its summed error is {lower(on_average(runs.gain))}. "
+        + exceptions(runs.gain),
         summary(runs, "AUIC", 2, by_table(runs.gain)),
     )
 
@@ -216,7 +218,7 @@ def about_coherence() -> Claim:
         "The transformer autoencoder's one-pass samples are coherent.",
         "section 1",
         kept["t-pvae"],
-        f"Two cells whose true correlation is {CORRELATION:.2f} have one of {kept['t-pvae']:z.2f} in T-PVAE's draws. "
+        f"T-PVAE draws two cells with a correlation of {kept['t-pvae']:z.2f}, where the true one is {CORRELATION:.2f}. "
         "We would have called them coherent if they had kept half of it.",
         pd.Series(table).to_frame("correlation"),
         (CORRELATION / 2, math.inf),

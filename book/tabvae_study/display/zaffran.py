@@ -97,8 +97,9 @@ def about_masking() -> Claim:
         "Hiding the new row's gaps in the calibration rows gives the right coverage for each pattern.",
         MASKS,
         worst,
-        f"The subset variant covers {worst:.1%} on the worse of the poster's two patterns. "
-        f"The variant with all rows is cautious, and covers {coverage['nested'].mean().min():.1%} or more.",
+        f"On the poster's two patterns, with all ten features or only one, the subset variant covers {worst:.1%} at "
+        f"worst. On those the variant with all rows is cautious, and covers {coverage['nested'].mean().min():.1%} or "
+        "more.",
         intervals_of(coverage, ".1%").unstack("method").rename(EXTREMES),
         AT_LEVEL,
     )
@@ -160,8 +161,9 @@ def about_length() -> Claim:
         "With more training rows, the subset variant's intervals approach the shortest possible.",
         MASKS,
         Interval.of(ratios[MOST]),
-        f"They fall steadily, from {ratios[FEWEST].mean():.3f} times that length with {FEWEST} rows to "
-        f"{Interval.of(ratios[MOST]):.3f} with {MOST:,}. We count them as having arrived within a twentieth of it.",
+        f"On the poster's two patterns they fall from {ratios[FEWEST].mean():.3f} times that length with {FEWEST} rows "
+        f"to {Interval.of(ratios[MOST]):.3f} with {MOST:,}. To support the claim, that whole interval would have to "
+        f"lie below {NEAR_ORACLE[1]}.",
         intervals_of(ratios, ".3f").rename("{:,} training rows".format).to_frame("length ÷ the oracle's"),
         NEAR_ORACLE,
     )
