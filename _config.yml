@@ -40,6 +40,7 @@ sphinx:
     napoleon_use_ivar: true
     numfig: false  # our numbers would be mistaken for the papers'
     bibtex_reference_style: author_year
+    html_show_search_summary: false  # each summary is fetched, which fails on a site that is opened from disk
     html_theme_options:
       navbar_persistent: []
       use_download_button: true

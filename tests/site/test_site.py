@@ -96,4 +96,5 @@ def test_search_leads_to_the_page_that_explains_a_word(visit, words, first):
     page = visit("search")
     page.locator("article input[name=q], main input[name=q]").first.fill(words)
     page.keyboard.press("Enter")
+    page.get_by_text("Search finished").wait_for()
     assert page.locator("ul.search li").first.inner_text().startswith(first)
