@@ -12,23 +12,20 @@ from sklearn.exceptions import NotFittedError
 
 from ..checks import Table, check_alpha
 from .groups import chosen_groups, named_groups, unexplained
+from .predictor import Predictor
 from .randomness import FALSE_ALARMS, NotRandomWarning, sign_of_cause
-from .subjects import Subjects
-from .target import ModelTarget
 
 MASKING = ("exact", "nested", "nested-star")
 
 
 class Calibrated(BaseEstimator):
-    """An estimator whose `model` may come fitted, and stays so in a clone.
-
-    Its `predictor_` has the `names` of the columns, can `encode` a table with NaN for a gap, and `predict` those rows.
-    """
+    """An estimator whose `model` may come fitted, and stays so in a clone. Calibration makes its `predictor_`."""
 
     methods: ClassVar[tuple[str, ...]]
     method: str
     alpha: float
     model: Any
+    predictor_: Any
 
     def __sklearn_clone__(self) -> Self:
         return super().__sklearn_clone__().set_params(model=copy.deepcopy(self.model))
@@ -37,16 +34,11 @@ class Calibrated(BaseEstimator):
         """How badly each prediction fits its outcome."""
         raise NotImplementedError
 
-    def _keep(self, predictor: Any, X: Table, y: np.ndarray) -> Self:
+    def _keep(self, predictor: Predictor, X: Table, y: np.ndarray) -> Self:
         """Calibrate on those of these rows that can vouch for new ones."""
-        rows = predictor.encode(X)
-        if isinstance(predictor, ModelTarget):
-            kept = predictor.calibrate_on(predictor.read(X)[0])
-            subjects = predictor.subjects
-        else:
-            subjects, kept = Subjects.of(None, pd.DataFrame(rows))
+        rows, kept = predictor.encode(X), predictor.calibrate_on(X)
         self.predictions_ = predictor.predict(rows[kept])
-        self.predictor_, self.calibration_, self.subjects_ = predictor, (rows[kept], y[kept]), subjects
+        self.predictor_, self.calibration_ = predictor, (rows[kept], y[kept])
         self.cause_: str | None = None
         self._check_gaps()
         return self
@@ -59,9 +51,8 @@ class Calibrated(BaseEstimator):
                 f"Call fit if there is a model to fit, then calibrate with held-out rows, before {caller}."
             )
         rows = self.predictor_.encode(X)
-        if isinstance(self.predictor_, ModelTarget):
-            self.predictor_.far_rows(self.predictor_.read(X)[0])
-        self._other_subjects(X)
+        self.predictor_.far_rows(X)
+        self.predictor_.other_subjects(X)
         self._check_gaps()
         return rows
 
@@ -90,13 +81,17 @@ class Calibrated(BaseEstimator):
     def _coverage(self, X: Table, measures: dict[str, np.ndarray], parts: Sequence[np.ndarray]) -> pd.DataFrame:
         """The means of `measures` in each group. The calibration rows of each of `parts` have cut-offs of their own."""
         with warnings.catch_warnings(action="ignore"):  # the prediction has given these
-            groups, unvouched = self._named_groups(self.predictor_.encode(X)), self._other_subjects(X)
+            groups, unvouched = self._named_groups(self.predictor_.encode(X)), self.predictor_.other_subjects(X)
         promised = self._promised(groups.to_numpy(), parts)
         complements = {f"{name} missing": f"{name} observed" for name in self.predictor_.names}
         measured, table = pd.DataFrame(measures), {}
-        for (name, members), is_promised in zip(groups.iloc[-len(X) :].items(), promised.tolist(), strict=True):
-            for side, inside in (name, members.to_numpy()), (complements.get(name), ~members.to_numpy()):
-                if side and inside.any() and members.any():
+        for name, is_promised in zip(groups, promised.tolist(), strict=True):
+            members = groups[name].to_numpy()[-len(X) :]
+            sides = {name: members}
+            if name in complements and members.any():
+                sides[complements[name]] = ~members
+            for side, inside in sides.items():
+                if inside.any():
                     guaranteed = is_promised and not unvouched[inside].any()
                     table[side] = {"rows": inside.sum(), **measured[inside].mean(), "guaranteed": guaranteed}
         return pd.DataFrame.from_dict(table, "index").rename_axis("group")
@@ -109,11 +104,6 @@ class Calibrated(BaseEstimator):
         if self.method == "marginal":
             return np.asarray(members.all(0))
         return np.full(members.shape[1], self.method == "exact" and not self.cause_)
-
-    def _other_subjects(self, X: Table) -> np.ndarray:
-        if isinstance(self.predictor_, ModelTarget):
-            return self.predictor_.other_subjects(self.predictor_.read(X)[0])
-        return np.full(len(X), self.subjects_.repeats)
 
     def _check_parameters(self) -> None:
         check_alpha(self.alpha)

@@ -16,6 +16,7 @@ from .base import MASKING, Calibrated
 from .groups import group_cutoffs
 from .masking import masked_intervals
 from .own import PairQuantiles
+from .predictor import Predictor
 from .quantiles import ImputeThenRegress, ModelQuantiles
 from .scores import (
     conformal_quantile,
@@ -39,6 +40,10 @@ def numeric_outcomes(y: ArrayLike, rows: int) -> np.ndarray:
     if values.nunique() == 2 < rows:
         warnings.warn("The outcome has only two values, so intervals say little. Use MaskedSets.", stacklevel=3)
     return outcomes(values, rows)
+
+
+def is_pair(model: Any) -> bool:
+    return isinstance(model, tuple | list) and len(model) == 2 and all(hasattr(end, "predict") for end in model)
 
 
 class MaskedCQR(Calibrated):
@@ -104,7 +109,7 @@ class MaskedCQR(Calibrated):
         if self.model is None:
             y = numeric_outcomes(y, len(X))
             options = (self.alpha, self.add_pattern, self.imputer, self.regressor, draw_seed(self.random_state))
-            self.quantiles_: ImputeThenRegress | ModelQuantiles | PairQuantiles = ImputeThenRegress(X, y, *options)
+            self.quantiles_: Predictor = ImputeThenRegress(X, y, *options)
         return self
 
     def calibrate(self, X: Table, y: ArrayLike) -> Self:
@@ -114,7 +119,7 @@ class MaskedCQR(Calibrated):
             if not hasattr(self, "quantiles_"):
                 raise NotFittedError("Call fit with the training rows before calibrate.")
             return self._keep(self.quantiles_, X, outcomes(y, len(X)))
-        quantiles: ModelQuantiles | PairQuantiles
+        quantiles: Predictor
         if isinstance(self.model, Imputer):
             quantiles = ModelQuantiles(self.model, self.target, self.alpha)
         else:
@@ -167,8 +172,7 @@ class MaskedCQR(Calibrated):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        is_pair = isinstance(self.model, tuple | list) and [hasattr(end, "predict") for end in self.model] == [True] * 2
-        if not (self.model is None or isinstance(self.model, Imputer) or is_pair):
+        if not (self.model is None or isinstance(self.model, Imputer) or is_pair(self.model)):
             raise ValueError(
                 "model must be a fitted Imputer, or a pair (lower, upper) of fitted quantile models or pipelines, not "
                 f"{self.model!r}. Pass a quantile regressor that is yet to be fitted as regressor=."

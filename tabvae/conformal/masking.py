@@ -10,6 +10,8 @@ from .scores import conformal_quantile, ordered, score
 
 BATCH_ROWS = 50_000
 """Roughly how many masked rows are predicted at once."""
+BLOCK_PAIRS = 1_000_000
+"""The most pairs of a test row and a calibration row that one block compares."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def blocks(missing_cal: np.ndarray, missing: np.ndarray, select: Callable[[np.nd
     for pattern, rows in zip(patterns, groups, strict=True):
         kept = np.flatnonzero(select((missing_cal & ~pattern).sum(1)))
         joined, pattern_of = distinct_rows(missing_cal[kept] | pattern)
-        most = max(min(BATCH_ROWS // max(len(joined), 1), 20 * BATCH_ROWS // max(len(kept), 1)), 1)
+        most = max(min(BATCH_ROWS // max(len(joined), 1), BLOCK_PAIRS // max(len(kept), 1)), 1)
         for start in range(0, len(rows), most):
             yield Block(rows[start : start + most], kept, joined, pattern_of)
 

@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..checks import Table
 from ..schema.frames import as_frame
+from .predictor import Predictor
 
 
-class OwnModels:
+class OwnModels(Predictor):
     """Private copies of fitted `models`, which take tables like `X`. A `target` column is dropped."""
 
     def __init__(self, models: Sequence[Any], X: Table, target: Hashable) -> None:
@@ -28,7 +29,8 @@ class OwnModels:
         self.dtypes = self.columns_of(X).dtypes
 
     def columns_of(self, X: Table) -> pd.DataFrame:
-        names = self.names + [self.target] * (self.target is not None and hasattr(X, "columns"))
+        may_have_target = self.target is not None and hasattr(X, "columns")
+        names = [*self.names, self.target] if may_have_target else self.names
         return as_frame(X, names, target=self.target)[self.names]
 
     def encode(self, X: Table) -> np.ndarray:
@@ -75,9 +77,8 @@ def holds_numbers(dtype: Any) -> bool:
 def typed(values: pd.Series, dtype: Any) -> pd.Series:
     """Objects as `dtype` again, as far as that can hold them and their gaps."""
     if isinstance(dtype, pd.CategoricalDtype):
-        return values.astype(
-            pd.CategoricalDtype(list(dict.fromkeys([*dtype.categories, *values.dropna()])), dtype.ordered)
-        )
+        labels = list(dict.fromkeys([*dtype.categories, *values.dropna()]))
+        return values.astype(pd.CategoricalDtype(labels, dtype.ordered))
     if is_bool_dtype(dtype):
         return values.astype(float if values.hasnans else dtype)
     return values.astype(float if holds_numbers(dtype) else dtype)

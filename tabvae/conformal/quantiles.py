@@ -22,7 +22,10 @@ from ..schema.columns import Labels, Numbers, as_numbers
 from ..schema.frames import as_frame
 from ..schema.guess import guess_column
 from .network import QuantileNetwork
+from .predictor import Predictor
 from .target import ModelTarget
+
+BLOCK_ROWS = 8192
 
 
 def fresh(estimator: BaseEstimator, seed: int) -> Any:
@@ -36,8 +39,9 @@ def fresh(estimator: BaseEstimator, seed: int) -> Any:
 def at_level(regressor: BaseEstimator, level: float) -> BaseEstimator:
     """Point a scikit-learn quantile regressor, alone or within a pipeline, at one level."""
     parameters = regressor.get_params()
-    for name in (name for name, value in parameters.items() if name.endswith("objective") and value == "quantile"):
-        return regressor.set_params(**{name.removesuffix("objective") + "alpha": level})  # LightGBM does not list it
+    for name, value in parameters.items():
+        if name.endswith("objective") and value == "quantile":  # LightGBM, which does not list its alpha
+            return regressor.set_params(**{name.removesuffix("objective") + "alpha": level})
     for ending in ("quantile", "alpha"):
         for name in (name for name in parameters if name.split("__")[-1] == ending):
             prefix = name.removesuffix(ending)
@@ -65,14 +69,15 @@ def replay(imputer: IterativeImputer, X: np.ndarray) -> np.ndarray:
     weights = np.zeros((len(imputer.imputation_sequence_), X.shape[1]))
     for weight, step in zip(weights, imputer.imputation_sequence_, strict=True):
         weight[step.neighbor_feat_idx] = step.estimator.coef_
-    for start in range(0, len(X), 8192):
-        part, missing = filled[:, start : start + 8192], np.isnan(X[start : start + 8192]).T.copy()
+    for start in range(0, len(X), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        part, missing = filled[:, block], np.isnan(X[block]).T.copy()
         for weight, step in zip(weights, imputer.imputation_sequence_, strict=True):
             np.copyto(part[step.feat_idx], weight @ part + step.estimator.intercept_, where=missing[step.feat_idx])
     return filled.T
 
 
-class ImputeThenRegress:
+class ImputeThenRegress(Predictor):
     """Quantile regression on imputed rows. Used alone, it is the poster's uncalibrated baseline, QR."""
 
     def __init__(

@@ -32,29 +32,35 @@ class Subjects:
     repeats: bool = False
 
     @staticmethod
-    def of(imputer: Imputer | None, frame: pd.DataFrame) -> "tuple[Subjects, np.ndarray]":
+    def of_any_model(frame: pd.DataFrame) -> "Subjects":
+        """What calibration rows vouch for, where nothing says whom the model was fitted on."""
+        share = twins_among(frame).duplicated(keep=False).mean()
+        if share >= MANY_TWINS:
+            warn(
+                f"{share:.0%} of the calibration rows seem to be repeats, or visits of one subject. If the model was "
+                f"fitted on other rows of those subjects, the guarantee does not extend to new ones. {ADVICE}"
+            )
+        return Subjects(repeats=bool(share >= MANY_TWINS))
+
+    @staticmethod
+    def of(imputer: Imputer, frame: pd.DataFrame) -> "tuple[Subjects, np.ndarray]":
         """What these calibration rows vouch for, and which of them to use: of a new subject, only one."""
         everyone, known = np.arange(len(frame)), familiar_rows(imputer, frame)
-        if imputer is not None and known is not None and (subject := imputer.schema_.subject):
+        if known is None:
+            return Subjects.of_any_model(frame), everyone
+        if subject := imputer.schema_.subject:
             if known.mean() > 0.5:
                 return Subjects(familiar=True), everyone[known]
             return Subjects(), one_each(frame[subject.name].iloc[~known], everyone[~known])
-        if known is not None and known.mean() > SOME_FAMILIAR:
+        if known.mean() > SOME_FAMILIAR:
             return Subjects(familiar=True), everyone
         twins = twins_among(frame)
-        if (share := twins.duplicated(keep=False).mean()) < MANY_TWINS:
-            return Subjects(), everyone
-        if known is not None:
-            return Subjects(), one_each(twins, everyone)
-        warn(
-            f"{share:.0%} of the calibration rows seem to be repeats, or visits of one subject. If the model was "
-            f"fitted on other rows of those subjects, the guarantee does not extend to new ones. {ADVICE}"
-        )
-        return Subjects(repeats=True), everyone
+        has_repeats = twins.duplicated(keep=False).mean() >= MANY_TWINS
+        return Subjects(), one_each(twins, everyone) if has_repeats else everyone
 
-    def others(self, imputer: Imputer | None, frame: pd.DataFrame) -> np.ndarray:
+    def others(self, imputer: Imputer, frame: pd.DataFrame) -> np.ndarray:
         """Which rows the calibration does not vouch for. They get a warning, unless it has given one."""
-        subject = None if imputer is None else imputer.schema_.subject
+        subject = imputer.schema_.subject
         if not (subject or self.familiar):
             return np.full(len(frame), self.repeats)
         other = np.asarray(familiar_rows(imputer, frame) != self.familiar)
@@ -73,10 +79,8 @@ class Subjects:
         return other
 
 
-def familiar_rows(imputer: Imputer | None, frame: pd.DataFrame) -> np.ndarray | None:
+def familiar_rows(imputer: Imputer, frame: pd.DataFrame) -> np.ndarray | None:
     """Which rows are of a subject that the imputer was fitted on, if it can tell."""
-    if imputer is None:
-        return None
     if subject := imputer.schema_.subject:
         return (subject.encode(frame) >= 0).numpy()
     if isinstance(model := imputer.model_, RowAttention) and model.has_twins:

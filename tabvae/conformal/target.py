@@ -1,7 +1,6 @@
 """One column of a fitted imputer, as the outcome to predict from the others."""
 
 import copy
-import warnings
 from collections.abc import Hashable
 
 import numpy as np
@@ -13,19 +12,15 @@ from ..checks import Table
 from ..imputer import Imputer
 from ..models import Batch
 from ..schema.columns import as_numbers
-from ..schema.notices import FAR
+from ..schema.notices import FAR, far_values, usual_limits, widened
+from .predictor import Predictor
 from .subjects import Subjects
 
 
-def widened(low: float, high: float, share: float) -> tuple[float, float]:
-    return low - share * (high - low), high + share * (high - low)
-
-
-class ModelTarget:
+class ModelTarget(Predictor):
     """A private copy of `imputer`, so that a later refit cannot change what was calibrated.
 
     `limits` holds, for each number column, the ends beyond which a value is unlike those that the guarantee rests on.
-    `subjects` says whom the calibration rows vouch for.
     """
 
     def __init__(self, imputer: Imputer, target: Hashable) -> None:
@@ -33,15 +28,17 @@ class ModelTarget:
         self.imputer = copy.deepcopy(imputer)
         self.schema, self.name = self.imputer.schema_, target
         [self.position] = self.schema.positions([target], "target")
-        self.limits = {column.name: widened(column.low, column.high, FAR) for column in self.schema.numbers}
+        self.limits = usual_limits(self.schema)
         self.names = [name for name in self.schema.modelled_names if name != target]
-        self.names += [self.schema.subject.name] if self.schema.subject and self.imputer.model_.reads_subjects else []
-        self.subjects = Subjects()
+        if self.schema.subject and self.imputer.model_.reads_subjects:
+            self.names.append(self.schema.subject.name)
+
+    def frame_of(self, X: Table) -> pd.DataFrame:
+        """`X` with the imputer's columns, of which the target's is empty. `X` may lack it."""
+        return self.imputer.frame_of(X, self.name).drop(columns=[self.name]).reindex(columns=list(self.schema.names))
 
     def read(self, X: Table) -> tuple[pd.DataFrame, Batch]:
-        """As `Imputer.read`, with the target's column empty. `X` may lack it."""
-        frame = self.imputer.frame_of(X, self.name).drop(columns=[self.name])
-        return self.imputer.read(frame.reindex(columns=list(self.schema.names)))
+        return self.imputer.read(self.frame_of(X))
 
     def encode(self, X: Table) -> np.ndarray:
         """The model's encoding of the other columns, with NaN for a gap. The subject, if it reads one, comes last."""
@@ -59,8 +56,8 @@ class ModelTarget:
         """What the model says of each row's target, before calibration."""
         raise NotImplementedError
 
-    def calibrate_on(self, calibration: pd.DataFrame) -> np.ndarray:
-        """Note which rows these can vouch for, and return the places of those to use."""
+    def calibrate_on(self, X: Table) -> np.ndarray:
+        calibration = self.frame_of(X)
         self.set_limits(calibration)
         self.subjects, kept = Subjects.of(self.imputer, calibration)
         return kept
@@ -76,20 +73,10 @@ class ModelTarget:
             else:
                 self.limits[column.name] = np.inf, -np.inf
 
-    def far_rows(self, frame: pd.DataFrame) -> np.ndarray:
-        """Which rows have a value beyond the limits. Each column that has one gets a warning."""
-        rows = np.zeros(len(frame), bool)
-        for column in self.schema.numbers:
-            values, (low, high) = as_numbers(frame[column.name], column.kind), self.limits[column.name]
-            if (far := (values < low) | (values > high)).any():
-                warnings.warn(
-                    f"Column {column.name!r} has {far.sum()} value(s) far outside those of the calibration rows, such "
-                    f"as {frame[column.name][far].iloc[0]}. The guarantee does not extend to their rows.",
-                    stacklevel=3,
-                )
-            rows |= far
-        return rows
+    def far_rows(self, X: Table) -> np.ndarray:
+        effect = "The guarantee does not extend to their rows."
+        return far_values(self.frame_of(X), self.schema, self.limits, "those of the calibration rows", effect)
 
-    def other_subjects(self, frame: pd.DataFrame) -> np.ndarray:
-        """Which rows are of new subjects where the calibration's were familiar, or the reverse. They get a warning."""
-        return self.subjects.others(self.imputer, frame)
+    def other_subjects(self, X: Table) -> np.ndarray:
+        """Those of new subjects where the calibration's were familiar, or the reverse. They get a warning."""
+        return self.subjects.others(self.imputer, self.frame_of(X))
