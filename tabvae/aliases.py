@@ -14,6 +14,12 @@ STUDY = {
     "report stopping",
     "display": "claims drawings figures fills lewis verdicts zaffran",
 }
+ALSO_IN = {
+    **dict.fromkeys(["claims", "figures", "lewis"], " tabvae_study.display.retired"),
+    "verdicts": " tabvae_study.display.cards tabvae_study.display.retired",
+    "report": " tabvae_study.experiments.retired",
+}
+"""Where else some of a study module's names have gone."""
 FOLDERS = {f"tabvae.study.{folder}" for folder in STUDY}
 
 MOVED = {
@@ -31,13 +37,11 @@ MOVED = {
     "tabvae.models.vaes": "tabvae.models.lewis.networks",
     "tabvae.recipe": "tabvae.models.settings tabvae.retired",
     **{
-        old: f"tabvae_study.{folder}.{name}"
+        old: f"tabvae_study.{folder}.{name}" + ALSO_IN.get(name, "")
         for folder, names in STUDY.items()
         for name in names.split()
         for old in (f"tabvae.study.{name}", f"tabvae.study.{folder}.{name}")
     },
-    "tabvae.study.display.lewis": "tabvae_study.display.lewis tabvae_study.retired",
-    "tabvae.study.display.verdicts": "tabvae_study.display.verdicts tabvae_study.display.cards tabvae_study.retired",
     "tabvae.study.experiments.side_by_side": "tabvae_study.experiments.benchmarks",
 }
 """Each old path, and the module or modules that now hold its names."""

@@ -159,7 +159,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         frame, rows = self.read(X)
         ends = rows.given_to(self.model_.interval, alpha, EVERY)
         lower, upper = (self.schema_.bounds(frame, z) for z in ends.unbind(-1))
-        notices.warn_of_far_values(frame[~rows.observed.all(1).numpy()], self.schema_)
+        holed, limits = frame[~rows.observed.all(1).numpy()], notices.usual_limits(self.schema_)
+        effect = "The intervals of those rows stay within what was seen, and may well miss."
+        notices.far_values(holed, self.schema_, limits, "the range seen at fit", effect)
         if self.n_rows_ < FEWEST_FOR_INTERVALS:
             warnings.warn(
                 f"The imputer saw only {self.n_rows_} rows, so its intervals may be too narrow.", stacklevel=2

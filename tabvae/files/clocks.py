@@ -9,9 +9,8 @@ def read(text: pd.Series) -> pd.Series:
     hours, minutes, seconds, fraction, half = (part for _, part in text.str.extract(CLOCK).fillna("").items())
     hours = hours.astype(int)
     hours = hours.where(half == "", hours % 12 + 12 * half.str.contains("[Pp]").astype(int))
-    return pd.to_timedelta(
-        3600 * hours + 60 * minutes.astype(int) + ("0" + seconds + "." + fraction).astype(float), "s"
-    )
+    seconds = ("0" + seconds + "." + fraction).astype(float)
+    return pd.to_timedelta(3600 * hours + 60 * minutes.astype(int) + seconds, "s")
 
 
 def spell(values: pd.Series, like: pd.Series) -> list[str]:

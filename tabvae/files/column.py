@@ -56,12 +56,15 @@ def read_columns(cells: pd.DataFrame, options: dict[str, Any]) -> dict[Hashable,
     return {column.name: column for column in columns if len(column.cells) or not is_unnamed(column.name)}
 
 
+def distinct_text(cells: pd.Series) -> pd.Series:
+    """The different cells that are text, and no word for a gap."""
+    text = cells[[isinstance(cell, str) for cell in cells]].astype("string").str.strip()
+    return text[~text.isin([*GAPS, *GAPS_AMONG_NUMBERS])].drop_duplicates()
+
+
 def find_marks(cells: pd.DataFrame) -> Options:
     """The decimal mark and the thousands separator, if the columns of numbers allow only one reading."""
-    texts = [
-        values[[isinstance(cell, str) for cell in values]].astype("string").str.strip() for _, values in cells.items()
-    ]
-    texts = [text[~text.isin([*GAPS, *GAPS_AMONG_NUMBERS])].drop_duplicates() for text in texts]
+    texts = [distinct_text(values) for _, values in cells.items()]
     texts = [text for text in texts if text.str.fullmatch(rf"[-+\d.,'eE{SPACES}]+").all()]
     odd = [text for text in texts if not Marks().match(text).all() and marks_that_fit(text)]
     if not odd:
@@ -72,6 +75,11 @@ def find_marks(cells: pd.DataFrame) -> Options:
     example = odd[0][~Marks().match(odd[0])].iloc[0]
     assume(f"The file has numbers such as {example!r}", **fitting[0].options)
     return fitting[0].options
+
+
+def are_codes(labels: pd.Series, longest: int) -> bool:
+    """Whether most labels are a few capitals, such as EU."""
+    return labels.str.fullmatch(f"[A-Z][A-Z0-9]{{1,{longest - 1}}}").astype(float).mean() > 0.5
 
 
 class Column:
@@ -162,9 +170,8 @@ class Column:
             fitting = dates.formats_that_fit(text) or ["mixed"]
             form = fitting[0 if dayfirst else -1]
         elif not (form or year_first.all()) and (form := dates.only_format(text[~year_first])):
-            assume(
-                f"Column {self.name!r} has dates such as {text[~year_first].iloc[0]!r}", date_format={self.name: form}
-            )
+            example = text[~year_first].iloc[0]
+            assume(f"Column {self.name!r} has dates such as {example!r}", date_format={self.name: form})
         values = dates.read(text, form, dayfirst) if form else None
         if values is None or values.isna().any():  # a workbook can hold real dates beside some that were typed as text
             iso = dates.read(text.where(year_first), "mixed")
@@ -201,11 +208,8 @@ class Column:
     def number_format(self) -> str | None:
         """A workbook's format that shows the numbers as the file does, if they all have the same decimals."""
         decimals = self.marks.plain(self.text).str.extract(r"\.(\d+)$", expand=False).str.len()
-        return (
-            "0." + "0" * decimals.iloc[0]
-            if decimals.nunique(dropna=False) == 1 and decimals.all(skipna=False)
-            else None
-        )
+        alike = decimals.nunique(dropna=False) == 1 and decimals.all(skipna=False)
+        return "0." + "0" * decimals.iloc[0] if alike else None
 
     def warn_of_labels(self, sure_gaps: set[str]) -> None:
         """Warn of a gap word that may be a label, such as NA beside EU, and of a label that is spelled in two ways.
@@ -214,15 +218,15 @@ class Column:
         letters, NA is always one.
         """
         labels = self.text.drop_duplicates()
-        codes, pairs = (
-            labels.str.fullmatch(f"[A-Z][A-Z0-9]{{1,{more}}}").astype(float).mean() > 0.5 for more in (4, 1)
-        )
-        suspects = [*DASHES, "NA"] if codes else DASHES
+        suspects = [*DASHES, "NA"] if are_codes(labels, longest=5) else DASHES
         for word in sorted(set(self.gap_words) & set(suspects) - set(listed(self.option("na_values")))):
             cause = f"In column {self.name!r}, {word!r} may be a label, but by default it marks a gap."
             advice = Options(keep_default_na=False), "; if it is a gap, ", self.as_gaps([word])
             message = Message(f"{cause} To keep it, pass ", *advice, ".")
-            (warnings.warn if word in sure_gaps and not (pairs and word == "NA") else doubt)(message)
+            if word in sure_gaps and not (word == "NA" and are_codes(labels, longest=2)):
+                warnings.warn(message, stacklevel=2)
+            else:
+                doubt(message)
         if self.option("keep_default_na") is not False and labels.isin(["."]).any():
             advice = self.as_gaps(["."]), "; if it is a label, ", Options(keep_default_na=False)
             doubt(f"Column {self.name!r} has '.' among its labels. If that is a gap, pass ", *advice, ".")

@@ -15,7 +15,6 @@ FEWEST_REPEATS = 4
 
 VALUE = re.compile(rf"[-+]?[.,]?\d[\d.,: ]*([eE][-+]?\d+)?|{DATE}")
 TOTAL = re.compile(r"(?i)(grand )?totals?:?")
-NO_HEADER, FIRST_ROW = Options(header=None), Options(header=0)
 
 Row = list[str]
 
@@ -70,16 +69,10 @@ def find_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> int:
         check_header(dict(list(top.items())[start:]), file, gaps)
         assume(f"{first} is a title above the header", skiprows=lines[start])
         return lines[start]
+    advice = "If the file has no header, pass ", Options(header=None), "; if that is one, ", Options(header=0)
     if is_like_data(rows, 0, gaps):
-        doubt(
-            f"{first} looks like data. If the file has no header, pass ",
-            NO_HEADER,
-            "; if that is one, ",
-            FIRST_ROW,
-            ".",
-        )
+        doubt(f"{first} looks like data. ", *advice, ".")
     elif start:
-        advice = "If the file has no header, pass ", NO_HEADER, "; if that is one, ", FIRST_ROW
         title = "; if it is a title above the header, ", Options(skiprows=lines[start])
         raise ValueError(Message(f"{first} does not name every column. ", *advice, *title, "."))
     else:
@@ -90,7 +83,8 @@ def find_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> int:
 def check_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> None:
     """Refuse a second header, a header that is too short, and a repeated name."""
     lines, rows = list(top), list(top.values())
-    as_it_is = Options(({"skiprows": lines[0]} if lines[0] else {}), header=0)
+    title = {"skiprows": lines[0]} if lines[0] else {}
+    as_it_is = Options(title, header=0)
     if is_second_header(rows, gaps):
         last = lines[2 if len(rows) > 3 and is_heading(rows, 2, gaps) else 1]
         skipping = Options(skiprows=[n for n in range(last + 1) if n != lines[0]])
@@ -99,8 +93,7 @@ def check_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> None:
     if len(rows) > 1 and len(rows[1]) > len(rows[0]):
         cause = f"{where(lines[0], rows[0], file)} has fewer cells than the next."
         mend = "If each row begins with its name, pass " if rows[1][-1] else "Pass "
-        index = Options(as_it_is, index_col=0 if rows[1][-1] else False)
-        del index["header"]
+        index = Options(title, index_col=0 if rows[1][-1] else False)
         raise ValueError(Message(f"{cause} {mend}", index, "; or for another separator, ", Options(sep=...), "."))
     if repeated := [name for name in rows[0] if name and rows[0].count(name) > 1]:
         cause = f"Column {repeated[0]!r} seems to be repeated in {file}"
@@ -142,7 +135,6 @@ def find_sheet(sheets: dict[str, list[Row]], file: str) -> str:
         return largest
     if first != largest and any(signs):
         cause = f"The first sheet of {file} is smaller than another, and may hold only notes."
-        doubt(
-            f"{cause} Pass ", Options(sheet_name=largest), ", or ", Options(sheet_name=first), " if the table is there."
-        )
+        advice = Options(sheet_name=largest), ", or ", Options(sheet_name=first)
+        doubt(f"{cause} Pass ", *advice, " if the table is there.")
     return first

@@ -136,9 +136,8 @@ class OpenDocumentSheet:
             if j < (end := column + int(cell.get(COLUMNS, 1))):
                 return split_off(cell, j - column, COLUMNS)
             column = end
-        return split_off(
-            etree.SubElement(row, f"{TABLE}table-cell", {COLUMNS: str(j + 1 - column)}), j - column, COLUMNS
-        )
+        padding = etree.SubElement(row, f"{TABLE}table-cell", {COLUMNS: str(j + 1 - column)})
+        return split_off(padding, j - column, COLUMNS)
 
     def put(self, n: int, j: int, value: Any, like: int) -> bool:
         """Set a value, in the style of the column's row `like` if it has none. Returns whether a formula is there."""

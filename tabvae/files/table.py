@@ -115,9 +115,8 @@ class TableFile:
             table = grid.filled_cells(fills) if grid and alike else self._exported(fills, path)
             if path.suffix.lower() != ".parquet":
                 table = table.rename(columns=lambda name: "" if is_unnamed(name) else name)
-            write_frame(
-                table, path, header=grid is None or grid.has_header or "names" in self._options, formats=self._formats()
-            )
+            header = grid is None or grid.has_header or "names" in self._options
+            write_frame(table, path, header, formats=self._formats())
             if grid and len(suffixes) == 1:
                 warnings.warn(f"{path.name} holds the table alone, without any title, notes or styles.", stacklevel=2)
 
@@ -129,9 +128,8 @@ class TableFile:
         if taken := {".imp", ".id"} & set(self._values):
             raise ValueError(f"{self.path.name} already has a column {taken.pop()!r}, which a long file needs.")
         path, ids = self._output(path), range(1, len(self.table) + 1)
-        parts = [
-            self._exported(self._fills(table), path).loc[self._rows].set_axis(ids) for table in [self.table, *tables]
-        ]
+        exported = [self._exported(self._fills(table), path) for table in [self.table, *tables]]
+        parts = [table.loc[self._rows].set_axis(ids) for table in exported]
         long = pd.concat(dict(enumerate(parts)), names=[".imp", ".id"]).reset_index()
         if path.suffix.lower() in TEXT:
             for name in long.select_dtypes("bool"):

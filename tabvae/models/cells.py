@@ -10,6 +10,9 @@ from torch.nn.functional import one_hot, pad
 IMPOSSIBLE = -1e4
 """A logit with probability zero that, unlike minus infinity, keeps gradients finite."""
 
+BISECTIONS = 22
+"""So many halvings find a mixture's quantile to about float32's precision."""
+
 EVERY = slice(0, None)
 
 
@@ -152,12 +155,11 @@ class Cells:
 
     def quantile(self, levels: Tensor) -> Tensor:
         """The inverse distribution function at `levels`, which broadcast to the result's (rows, columns, k)."""
-        levels, label_levels = self._split(
-            levels.expand(len(self.loc), self.loc.shape[1] + self.log_probs.shape[1], -1)
-        )
+        columns = self.loc.shape[1] + self.log_probs.shape[1]
+        levels, label_levels = self._split(levels.expand(len(self.loc), columns, -1))
         loc, scale, weights = self.loc[:, :, None], self.scale[:, :, None], self.log_weights.exp()[:, :, None]
         low, high = (loc + scale * torch.special.ndtri(levels)[..., None]).aminmax(dim=-1)  # these bracket the mixture
-        for _ in range(22 if loc.shape[-1] > 1 else 0):
+        for _ in range(BISECTIONS if loc.shape[-1] > 1 else 0):
             middle = (low + high) / 2
             below = (weights * torch.special.ndtr((middle[..., None] - loc) / scale)).sum(-1) < levels
             low, high = middle.where(below, low), high.where(below, middle)

@@ -128,7 +128,7 @@ class Fitted:
     @staticmethod
     def of(name: str, X: np.ndarray, y: np.ndarray, offset: np.ndarray, weights: np.ndarray) -> "Fitted":
         """A 0 or 1 is drawn towards the mean by one row's worth, so that a rare label cannot make the fit diverge."""
-        X, weights = np.nan_to_num(X, posinf=0, neginf=0), weights * np.isfinite(X).all(1)
+        X, weights = finite(X), weights * np.isfinite(X).all(1)
         family, softened = FAMILIES[name](), y if name == "gaussian" else y + (y.mean() - y) / len(y)
         with warnings.catch_warnings(action="ignore"):
             coefficients = GLM(softened, X, family, offset, var_weights=weights, hasconst=False).fit(tol=0.01).params
@@ -141,6 +141,11 @@ class Fitted:
         """Of the outcomes of `rows`, had their linear predictors been `eta`, up to a constant for each outcome."""
         response, mean = np.broadcast_arrays(self.response[rows], self.family.fitted(eta + self.offset[rows]))
         return -(self.family.resid_dev(response, mean, scale=self.scale) ** 2) / 2
+
+
+def finite(design: np.ndarray) -> np.ndarray:
+    """A design matrix with 0 for each term that is not finite, such as the log of a candidate that is 0."""
+    return np.nan_to_num(design, posinf=0, neginf=0)
 
 
 def log_baseline(times: np.ndarray, events: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from . import candidates
-from .analysis import Fitted, log_baseline
+from .analysis import Fitted, finite, log_baseline
 from .chains import Chains, stratified
 from .donors import Column, nearest, place_of_quantile, quantile
 from .reader import Reader
@@ -64,8 +64,9 @@ class Compatible:
             if column.position not in self.reader.outcomes:
                 self.draw_covariate(column, example, tables, levels)
                 continue
+            draw_outcome = self.draw_number if self.family == "gaussian" else self.draw_event
             for table, level in zip(tables, levels, strict=True):
-                (self.draw_number if self.family == "gaussian" else self.draw_event)(column, table, level)
+                draw_outcome(column, table, level)
         self.last_etas = [table.fit.eta for table in tables]
 
     def response(self, x: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -80,7 +81,7 @@ class Compatible:
         """
         others = np.flatnonzero(self.is_outside | self.features.averaged)
         [design] = self.reader.designs(x[None], self.every_row, {})
-        X = centred(np.nan_to_num(design, posinf=0, neginf=0).T)
+        X = centred(finite(design).T)
         y, offset = self.response(x, np.zeros(len(design)), np.ones(len(design)))
         rest = unexplained(y[None] - np.exp(offset), X)  # for a Cox model, of the martingale residuals
         most = min(MOST_PREDICTORS, len(y) // ROWS_PER_HELPER)
@@ -96,7 +97,7 @@ class Compatible:
         fit, level = self.fit_outcome(X, features[self.is_helper & ~is_echo], y, offset, weights)
         if not is_echo.any():
             return Table(x, weights, fit, design[:0].T, design[:, :0], level)
-        X = np.vstack([np.nan_to_num(design, posinf=0, neginf=0).T, features[self.is_outside & ~is_echo]])
+        X = np.vstack([finite(design).T, features[self.is_outside & ~is_echo]])
         regression = Fit.of(X, features[is_echo], weights)
         residuals = features[is_echo] - regression(X)
         whitening = np.linalg.cholesky(inverse(np.atleast_2d(np.cov(residuals, aweights=weights))))
@@ -108,9 +109,8 @@ class Compatible:
     ) -> tuple[Fitted, np.ndarray]:
         """The fit, and the subjects' level, which comes of their `means` and of an effect that is drawn for each."""
         fit = Fitted.of(self.family, np.hstack([X, means.T]), y, offset, weights)
-        if not len(
-            effects := self.chains.subjects.effects(fit.residuals[None], self.every_row, weights, self.generator)
-        ):
+        effects = self.chains.subjects.effects(fit.residuals[None], self.every_row, weights, self.generator)
+        if not len(effects):
             return fit, effects
         shared = np.vstack([means, effects])
         fit = Fitted.of(self.family, np.hstack([X, shared.T]), y, offset, weights)
@@ -126,7 +126,7 @@ class Compatible:
         designs = self.reader.designs(self.chains.tables, rows, offered)
         for table, design, offer, prior, level in zip(tables, designs, offers, priors, levels, strict=True):
             possible = np.isfinite(design).all(1).reshape(offer.shape)
-            terms = np.nan_to_num(design, copy=False, posinf=0, neginf=0).reshape(*offer.shape, -1)
+            terms = finite(design).reshape(*offer.shape, -1)
             change = terms - terms[each_gap, (offer == table.x[j, gaps, None]).argmax(1), None]
             eta = table.fit.eta[gaps, None] + change @ table.fit.coefficients[: design.shape[1]]
             echoes = table.echoes[gaps, None] - change @ table.slopes
@@ -145,10 +145,8 @@ class Compatible:
             chances = candidates.log_chances(column, values, means, weights)
             return np.broadcast_to(column.distinct, chances.shape), chances
         near = candidates.neighbours(means[0], column.gaps, weights, self.generator)
-        offers = nearest(
-            self.reader.grids[column.position], candidates.numbers(column, values, means[0], near, self.generator)
-        )
-        return offers, np.zeros(near.shape)
+        drawn = candidates.numbers(column, values, means[0], near, self.generator)
+        return nearest(self.reader.grids[column.position], drawn), np.zeros(near.shape)
 
     def draw_number(self, column: Column, table: Table, level: np.ndarray) -> None:
         """A linear model's outcome is its prediction plus a residual."""

@@ -114,9 +114,8 @@ class Matcher:
         self.residuals = (column.target - self.means)[0] * (1 + leverage) ** 0.5
         self.spread = self.means.var(1).sum() ** 0.5 + TINY
         self.unexplained = max(1 - self.spread**2 / (column.target.var(1).sum() + TINY), 0) ** 0.5
-        self.tree = KDTree(
-            self.places(self.means, column.donors), leafsize=32, balanced_tree=False, compact_nodes=False
-        )
+        places = self.places(self.means, column.donors)
+        self.tree = KDTree(places, leafsize=32, balanced_tree=False, compact_nodes=False)  # the quickest to build
 
     def predictors(self, x: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return np.vstack([self.formula(x, rows, self.column.guesses), self.effects[:, rows]])

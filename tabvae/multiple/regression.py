@@ -43,7 +43,8 @@ class Features:
     @staticmethod
     def of(widths: list[int], of_row: np.ndarray | None = None) -> "Features":
         """`widths` counts each column's labels, and is 1 for a number. Of two labels, one says it all."""
-        pairs = [(j, k) for j, width in enumerate(widths) for k in (range(width == 2, width) if width > 1 else [-1])]
+        few = {1: [-1], 2: [1]}
+        pairs = [(j, k) for j, width in enumerate(widths) for k in few.get(width, range(width))]
         column, label = np.tile(np.array(pairs).T, 1 if of_row is None else 2)
         return Features(column, label, np.arange(len(column)) >= len(pairs), of_row)
 

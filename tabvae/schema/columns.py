@@ -49,6 +49,15 @@ def as_numbers(values: pd.Series, kind: str) -> np.ndarray:
     return numbers
 
 
+def time_step(seconds: np.ndarray) -> float:
+    """A day, a minute or a second, if all these spans are whole ones; otherwise 0."""
+    return next((step for step in (DAY, 60.0, 1.0) if not (seconds % step).any()), 0.0)
+
+
+def is_midnight(time: Any) -> bool:
+    return time == pd.Timestamp(time).normalize()
+
+
 @dataclass(frozen=True)
 class Numbers:
     """A column of kind "number", "date", "duration" or "time", standardised; a `step` above 0 is its resolution.
@@ -74,12 +83,8 @@ class Numbers:
         core = core if core.max() > core.min() else numbers
         scale = float(core.std()) if core.max() > core.min() else 1.0
         low, high = float(numbers.min()), float(numbers.max())
-        step = (
-            float(whole) if kind == "number" else max(s * (not ((numbers - low) % s).any()) for s in (DAY, 60.0, 1.0))
-        )
-        midnights = (
-            kind == "date" and step < DAY and all(time == pd.Timestamp(time).normalize() for time in values.dropna())
-        )
+        step = float(whole) if kind == "number" else time_step(numbers - low)
+        midnights = kind == "date" and step < DAY and all(map(is_midnight, values.dropna()))
         return Numbers(values.name, kind, float(core.mean()), scale, low, high, step, midnights)
 
     @property
@@ -106,9 +111,8 @@ class Numbers:
 
     def unscale(self, z: np.ndarray) -> np.ndarray:
         """Undo `encode`, and stay within the range seen at fit. One of the `values` comes back exactly."""
-        numbers = (self.centre + self.scale * unbend(torch.from_numpy(z.astype(float))).numpy()).clip(
-            self.low, self.high
-        )
+        standard = unbend(torch.from_numpy(z.astype(float))).numpy()
+        numbers = (self.centre + self.scale * standard).clip(self.low, self.high)
         if not self.values:
             return numbers
         encoded = self.encoded_values
@@ -181,9 +185,7 @@ def put(column: pd.Series, where: np.ndarray, values: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.cat.add_categories([value for value in values.unique() if value not in column.cat.categories])
     elif where.all() and column.dtype.kind == "f" and (is_bool_dtype(values) or not is_numeric_dtype(values)):
-        return values.set_axis(
-            column.index
-        )  # pandas makes a column of nothing but gaps float, whatever it is meant for
+        return values.set_axis(column.index)  # pandas makes an empty column float, whatever it is meant for
     filled = column.array.copy()
     filled[where] = values.astype(column.dtype).array
     return pd.Series(filled, index=column.index, dtype=column.dtype)

@@ -55,26 +55,43 @@ def column_to_fill(values: pd.Series, categorical: bool) -> Numbers | Labels | N
     column = guess_column(values, categorical)
     if column is None or categorical or values.notna().all() or isinstance(values.dtype, pd.CategoricalDtype):
         return column
-    counts, mostly_blank = values.value_counts(), values.isna().mean() > 0.5
-    is_text, first = infer_dtype(values) == "string", counts.index[0]
-    has_sentences = is_text and counts.min() == 1 and values.dropna().str.split().str.len().median() >= FEWEST_WORDS
-    signs_of_remarks = bool(REMARKS_NAME.search(str(values.name))), mostly_blank, has_sentences
-    if is_text and sum(signs_of_remarks) >= 2:
+    if holds_remarks(values):
         holds = "remarks"
-    elif (
-        len(counts) == 1
-        and counts.iloc[0] >= FEWEST_TICKS
-        and (str(first).lower() in TICKS or (mostly_blank and (is_text or first == 1)))
-    ):
-        holds = f"only {first!r}" if is_text else f"only {first}"
+    elif holds_ticks(values):
+        tick = values.dropna().iloc[0]
+        holds = f"only {tick!r}" if isinstance(tick, str) else f"only {tick}"
     else:
-        if is_text and mostly_blank:
+        if is_text(values) and is_mostly_blank(values):
             cause = f'Column {values.name!r} is mostly blank, and each blank gets a label. If a blank means "none"'
             warnings.warn(Message(f"{cause}, leave the column alone with ", Options(where=...), "."), stacklevel=2)
         return column
     cause = f'Column {values.name!r} holds {holds}, so a blank is taken to mean "nothing", and is left alone.'
     warnings.warn(Message(f"{cause} To fill it, pass ", Options(categorical=[values.name]), "."), stacklevel=2)
     return None
+
+
+def is_text(values: pd.Series) -> bool:
+    return infer_dtype(values) == "string"
+
+
+def is_mostly_blank(values: pd.Series) -> bool:
+    return values.isna().mean() > 0.5
+
+
+def holds_remarks(values: pd.Series) -> bool:
+    """It takes two of three signs: the column's name, its many blanks, and its sentences."""
+    if not is_text(values):
+        return False
+    has_sentences = values.value_counts().min() == 1 and values.dropna().str.split().str.len().median() >= FEWEST_WORDS
+    return sum([bool(REMARKS_NAME.search(str(values.name))), is_mostly_blank(values), has_sentences]) >= 2
+
+
+def holds_ticks(values: pd.Series) -> bool:
+    """Whether there is only one value: a word for a tick, or in a mostly blank column any word or 1."""
+    seen = values.dropna()
+    if seen.nunique() > 1 or len(seen) < FEWEST_TICKS:
+        return False
+    return str(seen.iloc[0]).lower() in TICKS or (is_mostly_blank(values) and (is_text(values) or seen.iloc[0] == 1))
 
 
 def guess_text(seen: pd.Series) -> Labels | None:

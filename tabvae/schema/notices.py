@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,8 @@ BY_CHANCE = 1e-4
 
 FAR = 0.25
 """A value is far outside a column's range if it is beyond it by this share of the range."""
+
+Limits = dict[Hashable, tuple[float, float]]
 
 
 def warn_of_codes(frame: pd.DataFrame, schema: Schema) -> None:
@@ -86,12 +88,23 @@ def blind_spots(column: Numbers | Labels, given: np.ndarray, answered: np.ndarra
     return [(int((given < low).sum()), "has its lowest values"), (int((given > high).sum()), "has its highest values")]
 
 
-def warn_of_far_values(rows: pd.DataFrame, schema: Schema) -> None:
+def widened(low: float, high: float, share: float) -> tuple[float, float]:
+    return low - share * (high - low), high + share * (high - low)
+
+
+def usual_limits(schema: Schema) -> Limits:
+    return {column.name: widened(column.low, column.high, FAR) for column in schema.numbers}
+
+
+def far_values(frame: pd.DataFrame, schema: Schema, limits: Limits, usual: str, effect: str) -> np.ndarray:
+    """Which rows have a number beyond its column's `limits`. Each such column gets a warning."""
+    rows = np.zeros(len(frame), bool)
     for column in schema.numbers:
-        values, margin = as_numbers(rows[column.name], column.kind), FAR * (column.high - column.low)
-        if far := int(((values < column.low - margin) | (values > column.high + margin)).sum()):
-            warnings.warn(
-                f"Column {column.name!r} has {far} value(s) far outside the range seen at fit. The intervals of those "
-                "rows stay within what was seen, and may well miss.",
-                stacklevel=3,
-            )
+        values, (low, high) = as_numbers(frame[column.name], column.kind), limits[column.name]
+        far = (values < low) | (values > high)
+        if far.any():
+            example = frame[column.name][far].iloc[0]
+            cause = f"Column {column.name!r} has {far.sum()} value(s) far outside {usual}, such as {example}."
+            warnings.warn(f"{cause} {effect}", stacklevel=3)
+        rows |= far
+    return rows

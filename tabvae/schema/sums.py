@@ -52,10 +52,8 @@ class Sums:
 
     def settled(self, values: np.ndarray, free: np.ndarray) -> np.ndarray:
         """Fix one gap at a time on its column's steps, and let those that are still `free` make up the difference."""
-        coarseness = [
-            (steps[1] / 10 ** steps[0] if steps else 0) / scale
-            for steps, scale in zip(self.steps, self.scale, strict=True)
-        ]
+        sizes = [0 if steps is None else steps[1] / 10 ** steps[0] for steps in self.steps]
+        coarseness = np.divide(sizes, self.scale)
         for j in sorted(range(len(self.columns)), key=lambda j: (j in self.totals, -coarseness[j])):
             if not (rows := free[:, j].copy()).any():
                 continue
@@ -83,13 +81,15 @@ class Sums:
 
     def describe(self, names: list[str]) -> Iterator[str]:
         for weights, constant, total in zip(self.weights, self.constants, self.totals, strict=True):
-            terms = [
-                f"{-w:+g} {names[j]}"
-                for k, (j, w) in enumerate(zip(self.columns, weights, strict=True))
-                if w and k != total
-            ]
-            text = " ".join(terms + [f"{constant:+g}"] * bool(constant)).replace("+1 ", "+").replace("-1 ", "-")
+            parts = [(weight, names[self.columns[k]]) for k, weight in enumerate(weights) if weight and k != total]
+            terms = [signed(-weight, name) for weight, name in parts]
+            text = " ".join([*terms, f"{constant:+g}"] if constant else terms)
             yield f"{names[self.columns[total]]} = {text.removeprefix('+')}"
+
+
+def signed(weight: float, name: str) -> str:
+    factor = f"{weight:+g}"
+    return f"{factor[0]}{name}" if factor[1:] == "1" else f"{factor} {name}"
 
 
 def find_sums(values: np.ndarray, countable: np.ndarray) -> tuple[Sums, ...]:
@@ -140,21 +140,20 @@ def supports(values: np.ndarray, columns: list[int]) -> Iterator[np.ndarray]:
         yield from (np.array(columns)[abs(row) > 100 * EXACT] for row in np.linalg.solve(basis[:, pivots], basis))
 
 
+def are_evidence(rows: np.ndarray) -> bool:
+    """Whether these complete rows are too many, and too varied, to meet a relation by chance."""
+    unusual = min(len(column) - np.unique(column, return_counts=True)[1].max() for column in rows.T)
+    enough = len(np.unique(rows, axis=0)) >= rows.shape[1] + SPARE_ROWS or len(rows) >= FEWEST_ROWS
+    return enough and unusual >= FEWEST_UNUSUAL
+
+
 def weights_of(values: np.ndarray, support: np.ndarray) -> np.ndarray | None:
     """A weight for every column, and then the constant, if the relation holds in all rows that can show it.
 
     The total has the weight 1. It is the column that varies most among the terms.
     """
     rows = values[:, support][~np.isnan(values[:, support]).any(1)]
-    distinct, unusual = (
-        len(np.unique(rows, axis=0)),
-        [len(c) - np.unique(c, return_counts=True)[1].max() for c in rows.T],
-    )
-    if (
-        len(support) < 2
-        or min(unusual) < FEWEST_UNUSUAL
-        or (distinct < len(support) + SPARE_ROWS and len(rows) < FEWEST_ROWS)
-    ):
+    if len(support) < 2 or not are_evidence(rows):
         return None
     z, scale = standardised(rows)
     direction = np.linalg.svd(z, full_matrices=False).Vh[-1]

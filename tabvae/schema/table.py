@@ -43,11 +43,8 @@ class Schema:
         if unknown := [name for name in categorical if name not in frame.columns]:
             raise ValueError(f"categorical names {unknown[0]!r}, which is not a column of the table.")
         person = None if subject is None else Subject.of(frame, subject)
-        columns = [
-            column_to_fill(values, name in categorical)
-            for name, values in frame.items()
-            if not person or name != subject
-        ]
+        others = frame if person is None else frame.drop(columns=[subject])
+        columns = [column_to_fill(values, name in categorical) for name, values in others.items()]
         if not any(columns):
             raise ValueError("No column can be modelled: at least one must hold numbers, dates or labels.")
         numbers = tuple(column for column in columns if isinstance(column, Numbers))

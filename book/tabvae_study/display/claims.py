@@ -1,7 +1,5 @@
 """The verdicts on both works, and the figures that the README repeats."""
 
-import pandas as pd
-
 from ..experiments.headline import UNTOUCHED, WITH_UNMASKING_TREES, ratios
 from ..experiments.intervals import of_poster
 from ..experiments.published import on_paper_split
@@ -11,12 +9,7 @@ from .lewis import lewis
 from .paper_tables import as_in_paper, count_near
 from .zaffran import zaffran
 
-__all__ = ["headlines", "lewis", "paired", "show_claim", "show_verdicts", "zaffran"]
-
-
-def paired(differences: pd.Series, digits: int = 3) -> str:
-    """A mean with its standard error."""
-    return f"{differences.mean():.{digits}f} ± {differences.sem():.{digits}f}"
+__all__ = ["headlines", "lewis", "show_claim", "show_verdicts", "zaffran"]
 
 
 def headlines() -> list[str]:

@@ -15,9 +15,8 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
 
 def as_latex(table: pd.DataFrame, digits: int = 3) -> str:
     """A `tabular` that needs no package. Method names get their labels, and all text is escaped."""
-    styler = (
-        labelled(table).rename_axis(index=[None] * table.index.nlevels, columns=[None] * table.columns.nlevels).style
-    )
+    unnamed = table.rename_axis(index=[None] * table.index.nlevels, columns=[None] * table.columns.nlevels)
+    styler = labelled(unnamed).style
     styler.format(precision=digits, na_rep="--", escape="latex")
     styler.format_index(escape="latex", axis="index").format_index(escape="latex", axis="columns")
     return styler.to_latex(multicol_align="c", multirow_align="naive")

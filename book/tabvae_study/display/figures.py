@@ -57,9 +57,6 @@ METHODS = {
 OWN_COLOURS = ["#000000", "#332288", "#882255", "#999933", "#661100", "#555555"]
 """For a reader's methods. A name always gets the same one, and all are darker than those of the paper's models."""
 
-ROUNDING = 0.005
-"""The paper prints two decimals, so a result this far above its figure may still equal it."""
-
 STYLE: dict[Any, Any] = {
     "figure.figsize": (6.4, 3.2),
     "figure.dpi": 125,
@@ -105,9 +102,10 @@ def panels(titles: Iterable[Any], columns: int, height: float = 2.2, **options: 
 
 def legend(figure: Figure, columns: int = 4) -> None:
     """One legend under all panels."""
-    entries = {
-        name: handle for axes in figure.axes for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, names = axes.get_legend_handles_labels()
+        entries |= zip(names, handles, strict=True)
     for text in figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns).texts:
         text.set_parse_math(False)
 
@@ -174,11 +172,6 @@ def show_means(rows: pd.DataFrame, index: Any, columns: Any, values: str, digits
     show(with_errors(rows, index, columns, values, digits), best=lowest(wide(rows, index, columns, values)))
 
 
-def show_beside(ours: pd.DataFrame, theirs: pd.DataFrame, digits: int = 3) -> None:
-    """`beside`, with each row's lowest in bold, and a dagger where ours is worse than the published figure."""
-    show(beside(ours, theirs, digits), best=lowest(ours), missed=ours > theirs.reindex_like(ours) + ROUNDING)
-
-
 def wide(rows: pd.DataFrame, index: Any, columns: Any, values: str) -> pd.DataFrame:
     """Means in a table whose methods stand in the book's order."""
     table = rows.pivot_table(values, index, columns)
@@ -219,11 +212,3 @@ def listed(names: Iterable[Any]) -> str:
 def say(text: str) -> None:
     """A paragraph of the chapter's prose that holds computed numbers. It reads the same in a downloaded notebook."""
     display(Markdown(text))
-
-
-def quote(**values: Any) -> None:
-    """Make values available to the chapter's prose, through the `glue:text` role."""
-    from myst_nb import glue
-
-    for name, value in values.items():
-        glue(name, value.item() if isinstance(value, np.generic) else value, display=False)

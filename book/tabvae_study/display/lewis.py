@@ -54,6 +54,10 @@ def contest(measure: Callable[..., pd.DataFrame], claimed: list[str], rivals: li
     runs = pd.DataFrame({"claimed": validation[claimed].idxmin(axis=1), "rival": validation[rivals].idxmin(axis=1)})
     for side in ("claimed", "rival"):
         runs[f"{side} score"] = [test.loc[run, model] for run, model in runs[side].items()]
+    return with_gains(runs)
+
+
+def with_gains(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.assign(gain=1 - runs["claimed score"] / runs["rival score"])
 
 
@@ -108,12 +112,17 @@ def about_imputation() -> Claim:
     )
 
 
-def about_the_elbo() -> Claim:
+def elbo_contest() -> pd.DataFrame:
+    """`contest`, between P-PVAE's two bounds."""
     visible = read_records("authors-elbo").set_index(RUNS).rmse
     runs = pd.DataFrame({"claimed score": errors("authors")["p-pvae"], "rival score": visible}).dropna()
     runs = runs.query("seed not in @FRESH_SEEDS").rename(lambda _: 0, level="seed") if provisional() else judged(runs)
     runs = runs.assign(claimed="the paper's ELBO", rival="the older one")
-    runs["gain"] = 1 - runs["claimed score"] / runs["rival score"]
+    return with_gains(runs)
+
+
+def about_the_elbo() -> Claim:
+    runs = elbo_contest()
     return Claim(
         "imputation",
         "claim-elbo",

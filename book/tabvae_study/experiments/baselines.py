@@ -43,9 +43,8 @@ def last_rows(filled: pd.DataFrame, task: Task) -> pd.DataFrame:
 def column_means(task: Task, seed: int = 0) -> pd.DataFrame:
     """Each number's mean, and each label's mode."""
     labels = label_columns(task.train)
-    return task.shown.fillna(
-        {name: v.value_counts(sort=False).idxmax() if name in labels else v.mean() for name, v in task.train.items()}
-    )
+    modes = {name: task.train[name].value_counts(sort=False).idxmax() for name in labels}
+    return task.shown.fillna(modes | {name: values.mean() for name, values in task.train.items() if name not in modes})
 
 
 def one_hot(frame: pd.DataFrame) -> pd.DataFrame:

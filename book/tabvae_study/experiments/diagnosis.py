@@ -32,9 +32,8 @@ GRADE_LIMITS = [1, 3.75, 6.25, 9]
 def grades(rows: int, generator: np.random.Generator) -> pd.DataFrame:
     """The poster's simulation with four features, and its outcome as a grade from A to E."""
     X, y = GaussianLinear.of_poster(4).sample(rows, 0.0, generator)
-    return pd.DataFrame(X, columns=["X1", "X2", "X3", "X4"]).assign(
-        label=np.array(list("ABCDE"))[np.digitize(y, GRADE_LIMITS)]
-    )
+    grade = np.array(list("ABCDE"))[np.digitize(y, GRADE_LIMITS)]
+    return pd.DataFrame(X, columns=["X1", "X2", "X3", "X4"]).assign(label=grade)
 
 
 def penguins() -> pd.DataFrame:

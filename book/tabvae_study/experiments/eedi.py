@@ -12,9 +12,9 @@ ABILITIES = np.linspace(-5, 5, 101)
 
 
 def as_answers(values: np.ndarray, like: pd.DataFrame | None = None) -> pd.DataFrame:
-    frame = (
-        pd.DataFrame(values).add_prefix("question_") if like is None else pd.DataFrame(values, like.index, like.columns)
-    )
+    frame = pd.DataFrame(values).add_prefix("question_")
+    if like is not None:
+        frame.index, frame.columns = like.index, like.columns
     return frame.astype("Int8").astype(pd.CategoricalDtype([0, 1]))
 
 
@@ -39,9 +39,8 @@ def rasch(task: Task, seed: int = 0) -> pd.DataFrame:
     """One ability a student and one difficulty a question, with normal priors, fitted to every answer that is shown."""
     answers = pd.concat([task.train, task.shown]).astype(float).to_numpy()
     student, question = np.nonzero(~np.isnan(answers))
-    design = sparse.hstack(
-        [sparse.eye(size, format="csr")[at] for size, at in zip(answers.shape, (student, question), strict=True)]
-    )
+    students, questions = (sparse.eye(size, format="csr") for size in answers.shape)
+    design = sparse.hstack([students[student], questions[question]])
     fitted = LogisticRegression(max_iter=500).fit(design, answers[student, question])
     ability, ease = np.split(fitted.coef_[0], [len(answers)])
     return as_answers(1.0 * (ability[len(task.train) :, None] + ease + fitted.intercept_ > 0), task.shown)

@@ -34,9 +34,8 @@ def conclude(study: Design, tables: list[pd.DataFrame]) -> pd.DataFrame:
 
 def energy_distance(clouds: list[np.ndarray], other: np.ndarray) -> float:
     """The mean over `clouds` of 2 E|X - Y| - E|X - X'| - E|Y - Y'|, which is zero only for equal distributions."""
-    return float(
-        np.mean([2 * cdist(x, other).mean() - cdist(x, x).mean() for x in clouds]) - cdist(other, other).mean()
-    )
+    each = [2 * cdist(x, other).mean() - cdist(x, x).mean() for x in clouds]
+    return float(np.mean(each) - cdist(other, other).mean())
 
 
 def score(study: Design, complete: pd.DataFrame, completed: Completed) -> pd.DataFrame:
@@ -108,7 +107,7 @@ def measures(rows: pd.DataFrame) -> pd.DataFrame:
     complete = rows[rows.method == "complete"].drop(columns="method")
     paired = rows.merge(complete, on=["study", "batch", "term"], suffixes=("", "_complete"))
     groups = paired.groupby(["study", "method", "term"], sort=False)
-    means = groups.mean(numeric_only=True)
+    means = groups.mean(numeric_only=True).sort_index(level=["study", "method"], sort_remaining=False)
     unit, shift = means.squared_error_complete**0.5, means.error - means.error_complete
     return means[["coverage", "energy", "seconds"]].assign(
         error=means.squared_error**0.5 / unit,

@@ -92,10 +92,13 @@ def imposed(rows: Rows, missing: np.ndarray) -> Rows:
     return np.where(missing, np.nan, rows[0]), rows[1]
 
 
+def by_name(patterns: np.ndarray) -> dict[str, np.ndarray]:
+    return dict(zip(pattern_names(patterns), patterns, strict=True))
+
+
 def extremes(dimension: int) -> dict[str, np.ndarray]:
     """Nothing missing; only X4 observed, the authors' other extreme; and only X3 observed, which is much harder."""
-    patterns = np.vstack([np.zeros(dimension, bool), ~np.eye(dimension, dtype=bool)[[3, 2]]])
-    return dict(zip(pattern_names(patterns), patterns, strict=True))
+    return by_name(np.vstack([np.zeros(dimension, bool), ~np.eye(dimension, dtype=bool)[[3, 2]]]))
 
 
 def simulate(
@@ -118,9 +121,7 @@ def simulate(
     names = ["cqr+pattern", *MASKING]
     if study == "patterns":
         patterns = np.array(list(product([False, True], repeat=dimension)))
-        tests = {
-            name: imposed(draw(400 * size, 0), m) for name, m in zip(pattern_names(patterns), patterns, strict=True)
-        }
+        tests = {name: imposed(draw(400 * size, 0), missing) for name, missing in by_name(patterns).items()}
         names, tests[ALL] = ["qr", "cqr", *names], draw(1000 * size)
     elif study == "gaps":
         ranks = chance.random((dimension, int(100 * size), dimension)).argsort(-1)
@@ -133,9 +134,8 @@ def simulate(
         X, y = draw(2000 * size)
         lacking = np.isnan(X[:, 0])
         tests = {ALL: (X, y), "X1 observed": (X[~lacking], y[~lacking]), "X1 missing": (X[lacking], y[lacking])}
-    return evaluate(
-        fit_methods(session, *fitting, alpha, repeat, names), tests, None if study == "not-mcar" else model, alpha
-    )
+    methods = fit_methods(session, *fitting, alpha, repeat, names)
+    return evaluate(methods, tests, None if study == "not-mcar" else model, alpha)
 
 
 CONCRETE_PATTERNS = ["00000000", "10000000", "00010000", "00000001", "11000000", "10000001", "00001110", "11010001"]
@@ -154,12 +154,8 @@ def concrete_rows(rate: float, repeat: int) -> tuple[Rows, Rows, dict[str, Rows]
 
 def on_concrete(session: Session, rate: float, alpha: float, repeat: int) -> Outcome:
     train, calibration, tests = concrete_rows(rate, repeat)
-    return evaluate(
-        fit_methods(session, train, calibration, alpha, repeat, ["qr", "mapie", "cqr+pattern", *MASKING]),
-        tests,
-        None,
-        alpha,
-    )
+    methods = fit_methods(session, train, calibration, alpha, repeat, ["qr", "mapie", "cqr+pattern", *MASKING])
+    return evaluate(methods, tests, None, alpha)
 
 
 def first_repeat(key: Key) -> Key:

@@ -45,9 +45,8 @@ def fill_by_kernel(x: np.ndarray, columns: np.ndarray, seed: int) -> np.ndarray:
             distance = distances(others[:TUNING_ROWS], others, relevance**focus) ** shape
             np.fill_diagonal(distance, np.inf)  # each tuning row is predicted without itself
             for bandwidth in BANDWIDTHS:
-                errors[focus, shape, bandwidth] = (
-                    (vote(distance, values, bandwidth) - values[:TUNING_ROWS]) ** 2
-                ).sum()
+                misses = vote(distance, values, bandwidth) - values[:TUNING_ROWS]
+                errors[focus, shape, bandwidth] = (misses**2).sum()
         focus, shape, bandwidth = min(errors, key=lambda choice: errors[choice])
         for start in range(0, missing.sum(), BLOCK_ROWS):
             rows = np.flatnonzero(missing)[start : start + BLOCK_ROWS]

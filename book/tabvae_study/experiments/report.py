@@ -1,14 +1,8 @@
 """Checks of an imputer on a user's own table."""
 
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from tabvae import multiple
-from tabvae.files import WRITABLE
-from tabvae.multiple.rubin import by_term
 from tabvae.schema import Schema
 from tabvae.schema.columns import DAY, as_numbers
 
@@ -16,26 +10,10 @@ from .baselines import BASELINES
 from .protocol import Task, column_ranges, squared_errors
 
 
-def check_output(path: str | Path, output: str | Path) -> None:
-    """Refuse, before any work is done, an output that cannot be written or that is the input."""
-    output = Path(output)
-    if output.exists() and output.samefile(path):
-        raise ValueError(f"output is the input file, {output}; choose another name.")
-    if output.suffix.lower() not in WRITABLE or not output.parent.is_dir():
-        raise ValueError(
-            f"output must be in a folder that exists, and end in {', '.join(WRITABLE)}; {output} does not."
-        )
-
-
 def plain(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """The modelled columns as floats and categories, which is what the baselines and the metric take."""
     numbers = {column.name: as_numbers(frame[column.name], column.kind) for column in schema.numbers}
-    labels = {
-        c.name: pd.Categorical.from_codes(
-            np.nan_to_num(c.encode(frame[c.name]), nan=-1).astype(int), range(len(c.labels))
-        )
-        for c in schema.labels
-    }
+    labels = {c.name: pd.Categorical(c.encode(frame[c.name]), range(len(c.labels))) for c in schema.labels}
     return pd.DataFrame(numbers | labels)
 
 
@@ -63,17 +41,3 @@ def errors_by_column(
     return errors.assign(
         measure=np.where(errors.index.isin(units.index), "RMSE", "error rate"), cells=task.hidden.sum(0)
     )
-
-
-def pool(estimates: np.ndarray, variances: np.ndarray, alpha: float = 0.05) -> dict[str, Any]:
-    """:func:`tabvae.pool` as a dictionary. Its values are numbers for one term, and arrays for several."""
-    pooled = multiple.pool(estimates, variances, alpha=alpha)
-    within = by_term(variances, "variance").mean()
-    results = {
-        "estimate": pooled.estimate,
-        "standard error": pooled.se,
-        "lower": pooled.lower,
-        "upper": pooled.upper,
-        "share due to gaps": (1 - within[pooled.index] / pooled.se**2).fillna(0).clip(lower=0),
-    }
-    return {key: values.item() if len(pooled) == 1 else values.to_numpy() for key, values in results.items()}

@@ -22,6 +22,8 @@ TABLES = {"boston": "MEDV", "concrete": "strength", "energy": "heating_load", "g
 CALIBRATION_ROWS = 180
 SLACKS = (0.6, 0.8, 0.9, 1.0, 1.1, 1.25, 1.6, 2.0)
 """The wanted widths, as multiples of the width that asking everything gives."""
+NEVER = -np.inf
+"""The threshold of a policy that asks everything."""
 
 
 def as_table(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
@@ -37,9 +39,8 @@ def train_and_pool(dataset: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]
     if dataset == "gaussian":
         frame = as_table(*GaussianLinear.of_poster(10).sample(1240, random_state=seed))
     else:
-        frame = (
-            load_dataset(dataset).frame.drop(columns="cooling_load", errors="ignore").sample(frac=1, random_state=seed)
-        )
+        frame = load_dataset(dataset).frame.drop(columns="cooling_load", errors="ignore")
+        frame = frame.sample(frac=1, random_state=seed)
     return frame[240:], frame[:240]
 
 
@@ -51,12 +52,11 @@ def summary(intervals: np.ndarray, y: np.ndarray, questions: np.ndarray) -> dict
 def calibrated_policies(paths: dict[str, Paths], y: np.ndarray, order: np.ndarray, alpha: float) -> Iterator[dict]:
     """One split's results. Wanted widths come from the rows that set the threshold, and from no others."""
     held, test = order[:CALIBRATION_ROWS], order[CALIBRATION_ROWS:]
-    tuning, adaptive = held[: CALIBRATION_ROWS // 3], paths["variance"]
-    everything = np.diff(adaptive[tuning].stop(-np.inf)[0]).mean() + 2 * correction_at(
-        -np.inf, adaptive[tuning], y[tuning], alpha
-    )
-    own, questions = adaptive[test].stop(-np.inf)
-    correction = correction_at(-np.inf, adaptive[held[len(tuning) :]], y[held[len(tuning) :]], alpha)
+    (tuning, scored), adaptive = np.split(held, [CALIBRATION_ROWS // 3]), paths["variance"]
+    own_width = np.diff(adaptive[tuning].stop(NEVER)[0]).mean()
+    everything = own_width + 2 * correction_at(NEVER, adaptive[tuning], y[tuning], alpha)
+    own, questions = adaptive[test].stop(NEVER)
+    correction = correction_at(NEVER, adaptive[scored], y[scored], alpha)
     yield {"policy": "everything", "slack": 0} | summary(widen(own, correction), y[test], questions)
     for slack in SLACKS:
         for policy, path in paths.items():
@@ -86,7 +86,7 @@ def compare_policies(session: Session, dataset: str, alpha: float, seed: int) ->
 def mcar_calibrated(form: Questionnaire, paths: Paths, pool: pd.DataFrame, order: np.ndarray) -> dict:
     """Stop at the model's median final width, and calibrate each chosen pattern as if it had arisen by chance."""
     held, test = order[:CALIBRATION_ROWS], order[CALIBRATION_ROWS:]
-    _, questions = paths[test].stop(np.median(np.diff(paths[held].stop(-np.inf)[0])))
+    _, questions = paths[test].stop(np.median(np.diff(paths[held].stop(NEVER)[0])))
     X, y = pool[form.plan.names], pool[form.target].to_numpy()
     asked = paths.choices[test].argsort(1) < questions[:, None]
     cqr = MaskedCQR("exact", form.alpha, model=form.imputer, target=form.target)
@@ -133,9 +133,8 @@ def oracle_widths(model: GaussianLinear) -> list[float]:
 def within_fifteen_percent(curves: pd.DataFrame) -> dict[str, float]:
     """The cheapest adaptive setting that is nearly as narrow as asking everything, from means by policy and slack."""
     everything, adaptive = curves.loc["everything"].iloc[0], curves.loc["variance"]
-    chosen = (
-        adaptive[adaptive.width <= max(1.15 * everything.width, adaptive.width.min())].nsmallest(1, "questions").iloc[0]
-    )
+    narrow = adaptive[adaptive.width <= max(1.15 * everything.width, adaptive.width.min())]
+    chosen = narrow.nsmallest(1, "questions").iloc[0]
     others = {policy: curves.loc[[policy, "everything"]].sort_values("width") for policy in ("static", "random")}
     return {
         "coverage": chosen.coverage,

@@ -68,9 +68,8 @@ class Experts(Model):
         if recipe.twins:
             self.recogniser = Recogniser(layout.columns, recipe.stored_rows)
             self.stranger_neighbours, self.stranger_gate = Neighbours(layout, recipe.stored_rows), Gate(layout)
-        self.shortlist = (
-            Shortlist(layout, recipe.shortlist, recipe.bundle) if 0 < recipe.shortlist < recipe.stored_rows else None
-        )
+        shortlists = 0 < recipe.shortlist < recipe.stored_rows
+        self.shortlist = Shortlist(layout, recipe.shortlist, recipe.bundle) if shortlists else None
         self.trees = Trees(layout, recipe.rounds) if recipe.rounds else None
         self.kin = Kin(layout) if layout.visits else None
         self.advisers = nn.ModuleList(Adviser(layout) for expert in (self.trees, self.kin) if expert is not None)

@@ -187,10 +187,8 @@ class RowAttention(Experts):
             cells, truth, hidden = predict(4 * batch, 0.5, 1)
             return mean_where(cells.squared_error(truth), hidden)
 
-        recipe = replace(
-            VOTING,
-            steps=math.ceil(share * min(self.recipe.steps * (LONG_VOTING if self.shortlist else 1), VOTING.steps)),
-        )
+        usual_steps = min(self.recipe.steps * (LONG_VOTING if self.shortlist else 1), VOTING.steps)
+        recipe = replace(VOTING, steps=math.ceil(share * usual_steps))
         return train(nn.ModuleList([neighbours, gate]), loss, error, recipe, verbose).history[-1]
 
     @torch.no_grad()
@@ -249,7 +247,8 @@ class RowAttention(Experts):
             z, weights = ((numbers[..., None] - cells.loc) / cells.scale)[scored], cells.log_weights[scored].exp()
             levels = torch.stack([(weights * torch.special.ndtr(z / s)).sum(-1) for s in STRETCHES.tolist()])
             coverage = ((levels - 0.5).abs() < 0.45).float().mean(1)
-            self.stretch.fill_(STRETCHES[int((coverage - 0.9 - MARGIN / len(subjects.unique()) ** 0.5).abs().argmin())])
+            excess = coverage - 0.9 - MARGIN / len(subjects.unique()) ** 0.5
+            self.stretch.fill_(STRETCHES[int(excess.abs().argmin())])
 
 
 def squares(terms: list[Tensor]) -> Tensor:

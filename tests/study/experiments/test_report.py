@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tabvae.schema import Schema
-from tabvae_study.experiments import report
+from tabvae.study import report
 
 
 def test_rubins_rules_by_hand():

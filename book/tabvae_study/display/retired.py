@@ -1,15 +1,39 @@
 """Names that no chapter uses, and that the chapters of an earlier release do."""
 
 from collections.abc import Callable
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from .display.lewis import contest
-from .experiments.authors import ENOUGH
-from .experiments.protocol import paper_seed
-from .experiments.published import on_five_splits
-from .harness.names import PAPER_MODELS
-from .harness.records import read_records
+from ..experiments.authors import ENOUGH
+from ..experiments.protocol import paper_seed
+from ..experiments.published import on_five_splits
+from ..harness.names import PAPER_MODELS
+from ..harness.records import read_records
+from .figures import beside, lowest, show
+from .lewis import contest
+
+ROUNDING = 0.005
+"""The paper prints two decimals, so a result this far above its figure may still equal it."""
+
+
+def show_beside(ours: pd.DataFrame, theirs: pd.DataFrame, digits: int = 3) -> None:
+    """`beside`, with each row's lowest in bold, and a dagger where ours is worse than the published figure."""
+    show(beside(ours, theirs, digits), best=lowest(ours), missed=ours > theirs.reindex_like(ours) + ROUNDING)
+
+
+def quote(**values: Any) -> None:
+    """Make values available to the chapter's prose, through the `glue:text` role."""
+    from myst_nb import glue
+
+    for name, value in values.items():
+        glue(name, value.item() if isinstance(value, np.generic) else value, display=False)
+
+
+def paired(differences: pd.Series, digits: int = 3) -> str:
+    """A mean with its standard error."""
+    return f"{differences.mean():.{digits}f} ± {differences.sem():.{digits}f}"
 
 
 def gains(measure: Callable[..., pd.DataFrame], sizes: str, claimed: list[str], rivals: list[str]) -> pd.DataFrame:
