@@ -4,18 +4,28 @@ CHAPTERS := models imputation acquisition inpainting student_answers oracle mask
 CHAPTER ?= $(CHAPTERS)
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# Compiling every installed module takes over a minute, so Python is left to compile, and keep, those that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book test mutations reproduce
+.PHONY: book test lint records mutations reproduce
 
 book: .venv/installed
 	$(BIN)/jupyter-book build -W --all book/
 
+# Two checks run at a time, on a core each.
+test: export OMP_NUM_THREADS := 1
+test: export LOKY_MAX_CPU_COUNT := 1
 test: .venv/installed
+	$(MAKE) --jobs 2 lint records
+	$(BIN)/pytest --nbval --numprocesses 2 --dist loadscope
+
+lint: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+records: .venv/installed
 	$(BIN)/python -m tabvae_study.reproduce --check
-	OMP_NUM_THREADS=1 $(BIN)/pytest --nbval --numprocesses 2 --dist loadscope
 
 mutations: .venv/installed
 	$(BIN)/python tests/mutations.py
@@ -26,5 +36,5 @@ reproduce: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[test]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[test]"
 	touch $@

@@ -27,6 +27,7 @@ sphinx:
     explorables: book/_ext
     figure_pdfs: book/_ext
     site_setup: book/_ext
+    two_at_a_time: book/_ext
   recursive_update: true
   config:
     autodoc_member_order: bysource

@@ -15,6 +15,12 @@ def one_thread():
     torch.set_num_threads(1)
 
 
+@pytest.fixture
+def all_cores(monkeypatch):
+    """`make test` gives each test one core, on which no worker process would start."""
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
+
+
 @pytest.fixture(params=list(MODELS))
 def model(request):
     return request.param

@@ -92,7 +92,7 @@ def run_documented(command, folder):
 
 
 @pytest.mark.parametrize("command", [command for command in COMMANDS if "/papermill " in command])
-def test_the_papermill_commands_run(command, people, tmp_path):
+def test_the_papermill_commands_run(command, people, tmp_path, all_cores):
     shutil.copytree(TOP / "book", tmp_path / "book")
     people.round(1).to_csv(tmp_path / "my.csv", index=False)
     run_documented(command, tmp_path)

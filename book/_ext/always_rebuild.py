@@ -3,5 +3,6 @@
 from sphinx.application import Sphinx
 
 
-def setup(app: Sphinx) -> None:
+def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("env-get-outdated", lambda app, env, added, changed, removed: sorted(env.found_docs))
+    return {"parallel_read_safe": True}

@@ -29,5 +29,6 @@ def add_to_page(app: Sphinx, page: str, template: str, context: dict, doctree: o
             app.add_js_file(f"explore/{script}.js", loading_method="defer")
 
 
-def setup(app: Sphinx) -> None:
+def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("html-page-context", add_to_page)
+    return {"parallel_read_safe": True}

@@ -19,6 +19,7 @@ def link_pdfs(app: Sphinx, doctree: nodes.document) -> None:
             figure.next_node(nodes.caption).append(nodes.raw("", link, format="html"))
 
 
-def setup(app: Sphinx) -> None:
+def setup(app: Sphinx) -> dict[str, bool]:
     os.environ["TABVAE_PDF"] = "1"
     app.connect("doctree-read", link_pdfs, priority=400)  # before Sphinx rewrites the images' paths
+    return {"parallel_read_safe": True}

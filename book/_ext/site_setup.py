@@ -18,6 +18,7 @@ def drop_thebe(app: Sphinx, page: str, template: str, context: dict, doctree: ob
     scripts[:] = [js for js in scripts if "thebe" not in f"{js.filename} {js.attributes.get('body')}".lower()]
 
 
-def setup(app: Sphinx) -> None:
+def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", link_repository)
     app.connect("html-page-context", drop_thebe, priority=900)
+    return {"parallel_read_safe": True}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
 from tqdm import tqdm
 
 from .cache import cache_path, kept
@@ -34,9 +34,9 @@ def compute(function: Callable[..., Outcome], key: Key, session: Session, path: 
 
 @contextmanager
 def workers(n_jobs: int) -> Iterator[None]:
-    """joblib's own processes, or the Dask cluster at `DASK_SCHEDULER_ADDRESS`."""
+    """joblib's own processes, at most one for each core, or the Dask cluster at `DASK_SCHEDULER_ADDRESS`."""
     if n_jobs == 1 or not (address := os.environ.get("DASK_SCHEDULER_ADDRESS")):
-        with parallel_config(n_jobs=n_jobs):
+        with parallel_config(n_jobs=min(n_jobs, cpu_count())):
             yield
         return
     from distributed import Client

@@ -23,7 +23,7 @@ def test_the_mean_scores_as_it_does_in_the_records():
     np.testing.assert_allclose(both.rmse_x, both.rmse_y, rtol=1e-5)
 
 
-def test_local_classes_and_functions_give_the_same_rows_in_parallel():
+def test_local_classes_and_functions_give_the_same_rows_in_parallel(all_cores):
     class Local(Rupert):
         pass
 
