@@ -149,7 +149,14 @@ def finite(design: np.ndarray) -> np.ndarray:
 
 
 def log_baseline(times: np.ndarray, events: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The log of Breslow's cumulative hazard, at each row's own time."""
-    place = np.unique(times, return_inverse=True)[1]
-    at_risk = np.bincount(place, weights * np.exp(eta))[::-1].cumsum()[::-1]
-    return np.log((np.bincount(place, weights * events) / at_risk).cumsum()[place] + TINY)
+    """The log of the cumulative hazard, at each row's own time.
+
+    Of d events that are tied, the average one has (d - 1) / 2 before it (Efron 1977). Were they all taken to be at risk
+    to the end, a strong effect would look weaker than it is, and the draws would weaken it again.
+    """
+    place, risks = np.unique(times, return_inverse=True)[1], weights * np.exp(eta)
+    tied = np.bincount(place, events).clip(min=1)
+    gone = events * ((tied - 1) / (2 * tied))[place]
+    at_risk = np.bincount(place, risks)[::-1].cumsum()[::-1] - np.bincount(place, gone * risks)
+    jumps = np.bincount(place, weights * events) / at_risk
+    return np.log(jumps.cumsum()[place] - gone * jumps[place] + TINY)

@@ -1,4 +1,4 @@
-"""One long sample each, whose pooled estimates must come near those of the same sample without gaps."""
+"""Long samples, whose pooled estimates must come near those of the same samples without gaps."""
 
 import pickle
 
@@ -7,14 +7,16 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy.special import expit
+from statsmodels.duration.hazard_regression import PHReg
 
 from tabvae import Imputer, impute_many, pool
+from tabvae.multiple.analysis import Fitted, log_baseline
 
 BRIEF = {"model": "p-pvae", "max_steps": 1, "random_state": 0}
 
 
-def covariates(rows):
-    generator = np.random.default_rng(0)
+def covariates(rows, seed=0):
+    generator = np.random.default_rng(seed)
     a, noise = generator.normal(size=(2, rows))
     return pd.DataFrame({"a": a, "b": 0.5 * a + noise, "g": (generator.random(rows) < expit(a)) * 1}), generator
 
@@ -49,11 +51,28 @@ def test_a_column_that_echoes_the_outcome_does_not_count_it_twice():
 
 
 def test_a_logistic_interaction_with_gaps_in_the_outcome_too():
-    table, generator = covariates(4000)
-    table["y"] = (generator.random(4000) < expit(table.a * (1 + 1.5 * table.b))) * 1
-    holed, formula = lose(table, generator, a=-0.3 * table.g, y=table.b - 1.5), "y ~ a * b"
-    options = {"analysis": formula, "family": "binomial"}
-    assert shift(lambda t: smf.logit(formula, t).fit(disp=False), table, holed, **options).abs().max() < 3
+    """Three rows in five have a gap, so one sample's luck can come to two standard errors. Four samples average it."""
+
+    def shift_in(seed):
+        table, generator = covariates(4000, seed)
+        table["y"] = (generator.random(4000) < expit(table.a * (1 + 1.5 * table.b))) * 1
+        holed, formula = lose(table, generator, a=-0.3 * table.g, y=table.b - 1.5), "y ~ a * b"
+        return shift(lambda t: smf.logit(formula, t).fit(disp=False), table, holed, analysis=formula, family="binomial")
+
+    assert (sum(map(shift_in, range(4))) / 4).abs().max() < 3
+
+
+@pytest.mark.parametrize("digits", [1, 9])
+def test_the_cox_fit_inside_the_draws_is_efrons(digits):
+    """Times in coarse units tie. Breslow's estimate of this slope is then lower by a tenth."""
+    table, generator = covariates(1000)
+    life, end = generator.exponential(np.exp(-1.5 * table.a)), generator.exponential(3, 1000)
+    times, died, X = np.minimum(life, end).round(digits), (life < end) * 1.0, table[["a"]].to_numpy()
+    eta, weights = np.zeros(1000), np.ones(1000)
+    for _ in range(30):
+        fit = Fitted.of("cox", X, died, log_baseline(times, died, eta, weights), weights)
+        eta = fit.eta
+    assert fit.coefficients == pytest.approx(PHReg(times, X, died, ties="efron").fit().params, rel=0.03)
 
 
 @pytest.mark.parametrize("lost", ["covariate", "outcome"])
