@@ -8,8 +8,10 @@ from sphinx.environment import BuildEnvironment
 
 
 def read_in_two_processes(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
-    app.extensions["sphinx-mathjax-offline"].parallel_read_safe = True  # it reads nothing, but does not say so
-    os.environ["LOKY_MAX_CPU_COUNT"] = str(max(1, cpu_count() // 2))  # each chapter gets half of the cores
+    for name in "sphinx-mathjax-offline", "sphinx_multitoc_numbering":
+        app.extensions[name].parallel_read_safe = True  # it reads no page, but does not say so
+    half = str(max(1, cpu_count() // 2))  # of the cores, for each chapter's workers and threads
+    os.environ.update(LOKY_MAX_CPU_COUNT=half, OMP_NUM_THREADS=half)
     app.parallel = 2
 
 
