@@ -147,8 +147,7 @@ def about_mnist() -> Claim:
         "On MNIST's handwritten digits, TE-PVAE fills pixels better than the baseline.",
         "section 3",
         Interval.of(gains),
-        f"Its error is {lower(Interval.of(gains))}{alone(Interval.of(gains))}. "
-        "We ran smaller networks than the authors'.",
+        f"Its error is {lower(Interval.of(gains))}. We ran smaller networks than the authors'.",
         table.rename_axis(None),
     )
 
