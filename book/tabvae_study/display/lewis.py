@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..experiments.coherence import CORRELATION
 from ..experiments.protocol import FRESH_SEEDS
-from ..experiments.published import has_fresh_splits
+from ..experiments.published import over_splits, provisional
 from ..harness.names import PAPER_MODELS, SMALL_TABLES, VAES
 from ..harness.records import read_records
 from .cards import Claim
@@ -27,21 +27,16 @@ MUCH_FASTER = 2.0
 
 def errors(sizes: str, column: str = "rmse") -> pd.DataFrame:
     """A row for each small table and split, and a column for each model."""
-    rows = read_records(PREFIXES[sizes] + "imputation")
+    rows = over_splits(PREFIXES[sizes] + "imputation")
     return rows.pivot_table(column, RUNS, "model").loc[SMALL_TABLES, PAPER_MODELS]
 
 
 def areas(sizes: str, column: str = "auic") -> pd.DataFrame:
     """Each model's AUIC under its strategy in the paper: the authors' EDDI at their sizes, and Rupert's variance."""
-    rows = read_records(PREFIXES[sizes] + "acquisition")
-    if column == "validation" and not has_fresh_splits(PREFIXES[sizes] + "acquisition"):
-        return errors(sizes, column)  # only the fresh splits have an AUIC on their validation rows
+    rows = over_splits(PREFIXES[sizes] + "acquisition")
+    if column not in rows:
+        return errors(sizes, column)  # only the authors' own networks have an AUIC on their validation rows
     return as_in_paper(rows, "eddi-means" if sizes == "authors" else "eddi").pivot_table(column, RUNS, "model")
-
-
-def provisional() -> bool:
-    """The rule was fixed after seeds 0 to 4 had been scored, so only fresh splits can confirm a verdict."""
-    return not all(map(has_fresh_splits, ["authors-imputation", "authors-acquisition", "authors-elbo"]))
 
 
 def judged(runs: pd.DataFrame) -> pd.DataFrame:
@@ -114,7 +109,7 @@ def about_imputation() -> Claim:
 
 def elbo_contest() -> pd.DataFrame:
     """`contest`, between P-PVAE's two bounds."""
-    visible = read_records("authors-elbo").set_index(RUNS).rmse
+    visible = over_splits("authors-elbo").set_index(RUNS).rmse
     runs = pd.DataFrame({"claimed score": errors("authors")["p-pvae"], "rival score": visible}).dropna()
     runs = runs.query("seed not in @FRESH_SEEDS").rename(lambda _: 0, level="seed") if provisional() else judged(runs)
     runs = runs.assign(claimed="the paper's ELBO", rival="the older one")

@@ -8,9 +8,8 @@ import pandas as pd
 
 from ..experiments.authors import ENOUGH
 from ..experiments.protocol import paper_seed
-from ..experiments.published import on_five_splits
+from ..experiments.published import on_five_splits, over_splits
 from ..harness.names import PAPER_MODELS
-from ..harness.records import read_records
 from .figures import beside, lowest, show
 from .lewis import contest
 
@@ -50,7 +49,7 @@ def gains(measure: Callable[..., pd.DataFrame], sizes: str, claimed: list[str], 
 def elbo_gains(sizes: str) -> pd.Series:
     """On each table, the share by which the paper's ELBO lowers the error against the visible-only one."""
     prefix = "authors-" if sizes == "authors" else ""
-    both = on_five_splits(f"{prefix}elbo").merge(read_records(f"{prefix}imputation"), on=["dataset", "model", "seed"])
+    both = on_five_splits(f"{prefix}elbo").merge(over_splits(f"{prefix}imputation"), on=["dataset", "model", "seed"])
     return (1 - both.rmse_y / both.rmse_x).groupby(both.dataset).mean()
 
 

@@ -8,7 +8,11 @@ from scipy.stats import ttest_1samp
 from tabvae_study.display import lewis
 from tabvae_study.display.cards import Claim, card
 from tabvae_study.display.verdicts import ABOVE_HALF, Interval, on_average, on_every_table, share_of_tables
+from tabvae_study.experiments.catalogue import RECORDS
+from tabvae_study.experiments.published import on_five_splits, on_paper_split
+from tabvae_study.harness.records import record_path
 
+AUTHORS_RECORDS = ["authors-imputation", "authors-acquisition", "authors-elbo"]
 WOBBLE = np.array([-2, -1, 0, 1, 2]) / 100
 
 
@@ -63,23 +67,49 @@ def test_one_run_decides_nothing():
     assert Interval.of(pd.Series([0.5])).verdict == "inconclusive"
 
 
-def test_the_best_model_is_chosen_by_the_validation_value_of_its_own_measure(scratch):
-    runs = [(d, m, s) for d in lewis.SMALL_TABLES for m in lewis.PAPER_MODELS for s in (0, *range(5, 10))]
-    rows = pd.DataFrame(runs, columns=["dataset", "model", "seed"])
-    test = rows.model.map({"p-pvae": 0.2, "te-pvae": 0.1, "t-pvae": 0.3, "rupert": 0.15})
-    strategy = np.where(rows.model == "rupert", "variance", "eddi-means")
-    for name, columns in {
-        "imputation": {"rmse": test, "validation": rows.model.ne("t-pvae") + 0.1},
-        "acquisition": {"auic": test, "validation": rows.model.ne("rupert") + 0.1, "strategy": strategy},
-        "elbo": {},
-    }.items():
-        rows.assign(**columns).to_csv(scratch / "results" / f"authors-{name}.csv", index=False)
-    for measure, model, gain in [(lewis.errors, "t-pvae", -0.5), (lewis.areas, "rupert", 0.25)]:
-        found = lewis.contest(measure, lewis.TRANSFORMERS, ["p-pvae"])
-        assert set(found.claimed) == {model} and found.gain.tolist() == pytest.approx([gain] * 35)
-    assert not lewis.provisional()
-    rows[:-1].to_csv(scratch / "results" / "authors-elbo.csv", index=False)
-    assert lewis.provisional()
+@pytest.fixture
+def authors_runs(scratch):
+    """Whole records of the authors' networks and of their approximations, which the column `fit` tells apart."""
+    (scratch / "results" / "approximate").mkdir()
+    runs = {name: pd.DataFrame(RECORDS[name][1]).assign(fit="full") for name in AUTHORS_RECORDS}
+    for name, rows in runs.items():
+        rows.to_csv(record_path(name), index=False)
+        rows.assign(fit="short").to_csv(record_path(f"approximate/{name}"), index=False)
+    return runs
+
+
+@pytest.mark.parametrize(
+    ("name", "measure", "score", "model", "gain"),
+    [
+        ("authors-imputation", lewis.errors, "rmse", "t-pvae", -0.5),
+        ("authors-acquisition", lewis.areas, "auic", "rupert", 0.25),
+    ],
+)
+def test_the_best_model_is_chosen_by_the_validation_value_of_its_own_measure(
+    authors_runs, name, measure, score, model, gain
+):
+    rows = authors_runs[name]
+    rows[score] = rows.model.map({"p-pvae": 0.2, "te-pvae": 0.1, "t-pvae": 0.3, "rupert": 0.15})
+    rows.assign(validation=rows.model.ne(model) + 0.1).to_csv(record_path(name), index=False)
+    found = lewis.contest(measure, lewis.TRANSFORMERS, ["p-pvae"])
+    assert set(found.claimed) == {model} and found.gain.tolist() == pytest.approx([gain] * 35)
+
+
+@pytest.mark.parametrize("name", AUTHORS_RECORDS)
+def test_one_missing_run_on_a_fresh_split_leaves_every_comparison_to_the_short_fits(authors_runs, name):
+    five = on_five_splits("authors-imputation")
+    assert set(five.fit) == {"full"} and set(five.seed) == set(range(5, 10))
+    rows = authors_runs[name]
+    rows.drop(rows.query("seed == 9").index[-1]).to_csv(record_path(name), index=False)
+    assert set(on_five_splits("authors-imputation").fit) == {"short"} and set(on_paper_split(name).fit) == {"full"}
+
+
+@pytest.mark.parametrize("lacking", ["dataset == 'boston' and seed == 42", "seed == 0 and strategy == 'static'"])
+def test_a_table_on_the_papers_split_never_mixes_full_and_short_fits(authors_runs, lacking):
+    name = "authors-acquisition"
+    authors_runs[name].query(f"not ({lacking})").to_csv(record_path(name), index=False)
+    assert on_paper_split(name).fit.value_counts().to_dict() == {"short": 7 * 18}
+    assert set(on_five_splits(name).fit) == {"full"}
 
 
 def test_a_claims_text_stays_text():
