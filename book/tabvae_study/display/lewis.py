@@ -7,8 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from ..experiments.coherence import CORRELATION
-from ..experiments.protocol import FRESH_SEEDS
-from ..experiments.published import over_splits, provisional
+from ..experiments.published import on_five_splits, on_whole_splits, over_splits, provisional
 from ..harness.names import PAPER_MODELS, SMALL_TABLES, VAES
 from ..harness.records import read_records
 from .cards import Claim
@@ -21,31 +20,32 @@ TRANSFORMERS = PAPER_MODELS[1:]
 PREFIXES = {"authors": "authors-", "ours": ""}
 ALL_TABLES = "all seven"
 
+Reader = Callable[[str], pd.DataFrame]
+"""Gives some of a record's splits, from its name."""
+
 MUCH_FASTER = 2.0
 """How many times faster a draw must be, to be the paper's "significant speed-up"."""
 
 
-def errors(sizes: str, column: str = "rmse") -> pd.DataFrame:
+def errors(sizes: str, column: str = "rmse", read: Reader = over_splits) -> pd.DataFrame:
     """A row for each small table and split, and a column for each model."""
-    rows = over_splits(PREFIXES[sizes] + "imputation")
+    rows = read(PREFIXES[sizes] + "imputation")
     return rows.pivot_table(column, RUNS, "model").loc[SMALL_TABLES, PAPER_MODELS]
 
 
-def areas(sizes: str, column: str = "auic") -> pd.DataFrame:
+def areas(sizes: str, column: str = "auic", read: Reader = over_splits) -> pd.DataFrame:
     """Each model's AUIC under its strategy in the paper: the authors' EDDI at their sizes, and Rupert's variance."""
-    rows = over_splits(PREFIXES[sizes] + "acquisition")
+    rows = read(PREFIXES[sizes] + "acquisition")
     if column not in rows:
-        return errors(sizes, column)  # only the authors' own networks have an AUIC on their validation rows
+        return errors(sizes, column, read)  # only the authors' own networks have an AUIC on their validation rows
     return as_in_paper(rows, "eddi-means" if sizes == "authors" else "eddi").pivot_table(column, RUNS, "model")
 
 
-def judged(runs: pd.DataFrame) -> pd.DataFrame:
-    return runs[runs.index.isin(range(5) if provisional() else FRESH_SEEDS, level="seed")]
-
-
-def contest(measure: Callable[..., pd.DataFrame], claimed: list[str], rivals: list[str]) -> pd.DataFrame:
+def contest(
+    measure: Callable[..., pd.DataFrame], claimed: list[str], rivals: list[str], read: Reader = on_five_splits
+) -> pd.DataFrame:
     """On each table and split: each side's best model by the validation rows, its test score, and the gain."""
-    test, validation = judged(measure("authors")), judged(measure("authors", "validation"))
+    test, validation = measure("authors", read=read), measure("authors", "validation", read)
     runs = pd.DataFrame({"claimed": validation[claimed].idxmin(axis=1), "rival": validation[rivals].idxmin(axis=1)})
     for side in ("claimed", "rival"):
         runs[f"{side} score"] = [test.loc[run, model] for run, model in runs[side].items()]
@@ -68,6 +68,14 @@ def summary(runs: pd.DataFrame, score: str, digits: int, intervals: pd.Series) -
     table = pd.DataFrame(columns | {"gain": intervals.map("{:.1%}".format)}).rename(index=str.capitalize)
     table.loc[ALL_TABLES, "gain"] = f"{on_average(runs.gain):.1%}"
     return table.fillna("").rename_axis(None)
+
+
+def by_split(gains: pd.Series) -> pd.DataFrame:
+    """Gains `on_whole_splits` in per cent, with a line for each table and a column for each split."""
+    table = 100 * gains.unstack("seed").rename(index=str.capitalize)
+    table.loc[ALL_TABLES] = table.mean()
+    table.columns = [f"seed {seed}" if seed else "the paper's split" for seed in table]
+    return table.rename_axis(None)
 
 
 def counted(models: pd.Series) -> str:
@@ -108,12 +116,11 @@ def about_imputation() -> Claim:
 
 
 def elbo_contest() -> pd.DataFrame:
-    """`contest`, between P-PVAE's two bounds."""
-    visible = over_splits("authors-elbo").set_index(RUNS).rmse
-    runs = pd.DataFrame({"claimed score": errors("authors")["p-pvae"], "rival score": visible}).dropna()
-    runs = runs.query("seed not in @FRESH_SEEDS").rename(lambda _: 0, level="seed") if provisional() else judged(runs)
-    runs = runs.assign(claimed="the paper's ELBO", rival="the older one")
-    return with_gains(runs)
+    """`contest`, between P-PVAE's two bounds. The short fits lack the splits for it, so they never stand in."""
+    read = on_whole_splits if provisional() else on_five_splits
+    visible = read("authors-elbo").set_index(RUNS).rmse
+    runs = pd.DataFrame({"claimed score": errors("authors", read=read)["p-pvae"], "rival score": visible}).dropna()
+    return with_gains(runs.assign(claimed="the paper's ELBO", rival="the older one"))
 
 
 def about_the_elbo() -> Claim:
@@ -134,15 +141,16 @@ def about_mnist() -> Claim:
     rows = read_records("imputation").query("dataset == 'mnist' and model in ['p-pvae', 'te-pvae']")
     error = rows.pivot_table("rmse", "seed", "model").dropna()
     gains = 1 - error["te-pvae"] / error["p-pvae"]
+    gain = Interval.of(gains)
     table = error.map("{:.3f}".format).assign(gain=gains.map("{:.1%}".format)).rename(index="seed {}".format)
-    table.loc["all seeds"] = [*error.mean().map("{:.3f}".format), f"{Interval.of(gains):.1%}"]
+    table.loc["all seeds"] = [*error.mean().map("{:.3f}".format), f"{gain:.1%}"]
     return Claim(
         "inpainting",
         "claim-mnist",
         "On MNIST's handwritten digits, TE-PVAE fills pixels better than the baseline.",
         "section 3",
-        Interval.of(gains),
-        f"Its error is {lower(Interval.of(gains))}. We ran smaller networks than the authors'.",
+        gain,
+        f"Its error is {lower(gain)}. We ran smaller networks than the authors'.",
         table.rename_axis(None),
     )
 

@@ -25,14 +25,20 @@ def papers_areas(random: bool = False) -> pd.DataFrame:
     return figures.wide(rows[(rows.strategy == "random") == random], "dataset", "model", "auic")
 
 
+def near_limit(paper: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """The highest "rmse" or "auic" that is still near each of the paper's."""
+    return paper + NEAR_ERROR if measure == "rmse" else paper * (1 + NEAR_AREA)
+
+
 def as_in_paper(rows: pd.DataFrame, eddi: str = "eddi-means") -> pd.DataFrame:
     """The rows in which a model asks by `eddi` if it has done so, and otherwise by the variance."""
     has_latent = rows.model.isin(rows.model[rows.strategy == eddi])
     return rows[rows.strategy == has_latent.map({True: eddi, False: "variance"})]
 
 
-def show_beside(ours: pd.DataFrame, theirs: pd.DataFrame, limit: pd.DataFrame, digits: int, name: str) -> None:
-    missed = ours > limit.reindex_like(ours)
+def show_beside(rows: pd.DataFrame, measure: str, theirs: pd.DataFrame, digits: int, name: str) -> None:
+    ours = figures.wide(rows, "dataset", "model", measure)
+    missed = ours > near_limit(theirs, measure).reindex_like(ours)
     figures.show(figures.beside(ours, theirs, digits), best=figures.lowest(ours), missed=missed)
     both = {"here": ours, "paper": theirs.reindex_like(ours).dropna(axis=1, how="all")}
     downloads.offer(name, pd.concat(both, axis=1), digits)
@@ -40,8 +46,7 @@ def show_beside(ours: pd.DataFrame, theirs: pd.DataFrame, limit: pd.DataFrame, d
 
 def table_1(rows: pd.DataFrame, name: str = "table-1") -> None:
     """Show the mean `rmse` of each `dataset` and `model`, with the paper's in brackets, and offer it as `name`."""
-    paper = papers_errors()
-    show_beside(figures.wide(rows, "dataset", "model", "rmse"), paper, paper + NEAR_ERROR, 3, name)
+    show_beside(rows, "rmse", papers_errors(), 3, name)
 
 
 def table_2(rows: pd.DataFrame, name: str = "table-2") -> None:
@@ -49,13 +54,12 @@ def table_2(rows: pd.DataFrame, name: str = "table-2") -> None:
     random = rows.strategy == "random"
     if random.nunique() > 1 or (rows.groupby("model").strategy.nunique() > 1).any():
         raise ValueError("Table 2 takes one strategy for each model; select the rows first, and random orders apart.")
-    paper = papers_areas(bool(random.all()))
-    show_beside(figures.wide(rows, "dataset", "model", "auic"), paper, paper * (1 + NEAR_AREA), 2, name)
+    show_beside(rows, "auic", papers_areas(bool(random.all())), 2, name)
 
 
 def count_near(rows: pd.DataFrame, measure: str) -> int:
     """How many of the paper's 24 figures for `measure`, "rmse" or "auic", these rows come near or beat."""
-    limit = papers_errors() + NEAR_ERROR if measure == "rmse" else papers_areas() * (1 + NEAR_AREA)
+    limit = near_limit(papers_errors() if measure == "rmse" else papers_areas(), measure)
     ours = figures.wide(rows, "dataset", "model", measure)
     return int((ours.loc[COUNTED, PAPER_MODELS] <= limit.loc[COUNTED, PAPER_MODELS]).to_numpy().sum())
 

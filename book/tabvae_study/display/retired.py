@@ -8,10 +8,10 @@ import pandas as pd
 
 from ..experiments.authors import ENOUGH
 from ..experiments.protocol import paper_seed
-from ..experiments.published import on_five_splits, over_splits
+from ..experiments.published import on_five_splits
 from ..harness.names import PAPER_MODELS
 from .figures import beside, lowest, show
-from .lewis import contest
+from .lewis import contest, elbo_contest
 
 ROUNDING = 0.005
 """The paper prints two decimals, so a result this far above its figure may still equal it."""
@@ -48,8 +48,9 @@ def gains(measure: Callable[..., pd.DataFrame], sizes: str, claimed: list[str], 
 
 def elbo_gains(sizes: str) -> pd.Series:
     """On each table, the share by which the paper's ELBO lowers the error against the visible-only one."""
-    prefix = "authors-" if sizes == "authors" else ""
-    both = on_five_splits(f"{prefix}elbo").merge(over_splits(f"{prefix}imputation"), on=["dataset", "model", "seed"])
+    if sizes == "authors":
+        return elbo_contest().gain.groupby("dataset").mean()
+    both = on_five_splits("elbo").merge(on_five_splits("imputation"), on=["dataset", "model", "seed"])
     return (1 - both.rmse_y / both.rmse_x).groupby(both.dataset).mean()
 
 

@@ -12,23 +12,27 @@ def published(name: str) -> pd.DataFrame:
     return pd.read_csv(book_folder() / "reference" / f"{name}.csv")
 
 
-def is_whole(record: str, fresh: bool) -> bool:
-    """Whether a record of the authors' networks has all its runs on the fresh splits, or else all on the paper's."""
-    wanted = [key for key in RECORDS[record][1] if (key["seed"] in FRESH_SEEDS) == fresh]
+def whole_seeds(record: str) -> list[int]:
+    """The fresh splits on which a record of the authors' networks has all its runs."""
+    wanted = RECORDS[record][1]
     made = recorded_keys(record, wanted[0])
-    return all(key in made for key in wanted)
+    return [seed for seed in FRESH_SEEDS if all(key in made for key in wanted if key["seed"] == seed)]
 
 
 def provisional() -> bool:
     """The rule for a verdict was fixed after seeds 0 to 4 had been scored, so only fresh splits can confirm one."""
-    return not all(is_whole(f"authors-{part}", fresh=True) for part in ("imputation", "acquisition", "elbo"))
+    return any(whole_seeds(f"authors-{part}") != list(FRESH_SEEDS) for part in ("imputation", "acquisition", "elbo"))
 
 
 def on_paper_split(record: str) -> pd.DataFrame:
-    """Short fits stand in for the authors' networks until those have the whole split, so no table mixes the two."""
-    short = record.startswith("authors-") and not is_whole(record, fresh=False)
-    rows = read_records(f"approximate/{record}" if short else record)
+    rows = read_records(record)
     return rows[rows.seed == rows.dataset.map(paper_seed)]
+
+
+def on_whole_splits(record: str) -> pd.DataFrame:
+    """The authors' networks on each split that they have finished. The paper's is numbered 0, for Boston too."""
+    rows = read_records(record)
+    return pd.concat([on_paper_split(record).assign(seed=0), rows[rows.seed.isin(whole_seeds(record))]])
 
 
 def over_splits(record: str) -> pd.DataFrame:

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_1samp
 
-from tabvae_study.display import lewis
+from tabvae_study.display import lewis, retired
 from tabvae_study.display.cards import Claim, card
 from tabvae_study.display.verdicts import ABOVE_HALF, Interval, on_average, on_every_table, share_of_tables
 from tabvae_study.experiments.catalogue import RECORDS
-from tabvae_study.experiments.published import on_five_splits, on_paper_split
+from tabvae_study.experiments.published import on_five_splits, on_paper_split, on_whole_splits
+from tabvae_study.harness.names import SMALL_TABLES
 from tabvae_study.harness.records import record_path
 
 AUTHORS_RECORDS = ["authors-imputation", "authors-acquisition", "authors-elbo"]
@@ -104,12 +105,22 @@ def test_one_missing_run_on_a_fresh_split_leaves_every_comparison_to_the_short_f
     assert set(on_five_splits("authors-imputation").fit) == {"short"} and set(on_paper_split(name).fit) == {"full"}
 
 
-@pytest.mark.parametrize("lacking", ["dataset == 'boston' and seed == 42", "seed == 0 and strategy == 'static'"])
-def test_a_table_on_the_papers_split_never_mixes_full_and_short_fits(authors_runs, lacking):
+@pytest.mark.parametrize("lacking", ["dataset == 'boston' and seed == 7", "seed == 7 and strategy == 'static'"])
+def test_a_split_that_lacks_a_run_is_left_out_and_bostons_seed_joins_the_papers_split(authors_runs, lacking):
     name = "authors-acquisition"
     authors_runs[name].query(f"not ({lacking})").to_csv(record_path(name), index=False)
-    assert on_paper_split(name).fit.value_counts().to_dict() == {"short": 7 * 18}
-    assert set(on_five_splits(name).fit) == {"full"}
+    rows = on_whole_splits(name)
+    assert set(rows.fit) == {"full"} and rows.seed.value_counts().to_dict() == dict.fromkeys([0, 5, 6, 8, 9], 7 * 18)
+
+
+@pytest.mark.parametrize(("recorded", "gain"), [("seed >= 0", 0.2), ("seed not in [5, 6, 7, 8, 9]", 0.5)])
+def test_the_bounds_are_compared_on_the_papers_split_until_the_fresh_ones_take_over(authors_runs, recorded, gain):
+    authors_runs["authors-imputation"].assign(rmse=0.2).to_csv(record_path("authors-imputation"), index=False)
+    visible = authors_runs["authors-elbo"].query(recorded)
+    errors = np.where(visible.seed.between(5, 9), 0.25, 0.4)
+    visible.assign(rmse=errors).to_csv(record_path("authors-elbo"), index=False)
+    assert lewis.about_the_elbo().interval.mean == pytest.approx(gain)
+    assert retired.elbo_gains("authors").to_dict() == pytest.approx(dict.fromkeys(SMALL_TABLES, gain))
 
 
 def test_a_claims_text_stays_text():
