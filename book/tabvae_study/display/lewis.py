@@ -120,7 +120,7 @@ def elbo_contest() -> pd.DataFrame:
     read = on_whole_splits if provisional() else on_five_splits
     visible = read("authors-elbo").set_index(RUNS).rmse
     runs = pd.DataFrame({"claimed score": errors("authors", read=read)["p-pvae"], "rival score": visible}).dropna()
-    return with_gains(runs.assign(claimed="the paper's ELBO", rival="the older one"))
+    return with_gains(runs.assign(claimed="the paper's ELBO", rival="the visible-only one"))
 
 
 def about_the_elbo() -> Claim:
