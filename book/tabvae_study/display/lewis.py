@@ -116,15 +116,15 @@ def about_imputation() -> Claim:
 
 
 def elbo_contest() -> pd.DataFrame:
-    """`contest`, between P-PVAE's two bounds. The short fits lack the splits for it, so they never stand in."""
-    read = on_whole_splits if provisional() else on_five_splits
-    visible = read("authors-elbo").set_index(RUNS).rmse
-    runs = pd.DataFrame({"claimed score": errors("authors", read=read)["p-pvae"], "rival score": visible}).dropna()
+    """`contest`, between P-PVAE's two bounds, `on_whole_splits`."""
+    papers, visible = errors("authors", read=on_whole_splits), on_whole_splits("authors-elbo").set_index(RUNS)
+    runs = pd.DataFrame({"claimed score": papers["p-pvae"], "rival score": visible.rmse}).dropna()
     return with_gains(runs.assign(claimed="the paper's ELBO", rival="the visible-only one"))
 
 
 def about_the_elbo() -> Claim:
-    runs = elbo_contest()
+    """Fresh splits count only once all five are in: a test that is repeated after each would decide too easily."""
+    runs = elbo_contest().query("seed == 0" if provisional() else "seed > 0")
     return Claim(
         "imputation",
         "claim-elbo",
