@@ -5,6 +5,9 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
+FADED = 1e-20
+"""Smaller momentum is set to 0. That of a dead unit would else sink into denormal floats, which are slow."""
+
 
 class StackedLinear(nn.Module):
     """Several linear layers of one shape, applied in a single batched product. Muon treats each on its own."""
@@ -48,7 +51,8 @@ class Muon:
         rate, decay = self.lr, self.weight_decay
         for shape, group in self.by_shape.items():
             gradients = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in group])
-            nesterov = gradients.lerp(self.momentum[shape].lerp_(gradients, 0.05), 0.95)
+            self.momentum[shape] = self.momentum[shape].lerp_(gradients, 0.05).hardshrink(FADED)
+            nesterov = gradients.lerp(self.momentum[shape], 0.95)
             updates = orthogonalise(nesterov.flatten(0, -3)).view_as(nesterov)
             for matrix, update in zip(group, updates, strict=True):
                 matrix.mul_(1 - rate * decay).sub_(update, alpha=0.2 * rate * max(shape[-2:]) ** 0.5)

@@ -67,3 +67,13 @@ def test_muon_matches_torch():
         for stepper in steppers:
             stepper.step()
     assert (ours - theirs).norm() < 0.03 * (theirs - 1).norm()  # torch's works in bfloat16
+
+
+def test_muons_momentum_never_becomes_a_denormal_float_once_a_gradient_stops():
+    matrix = torch.nn.Parameter(torch.ones(16, 16))
+    stepper, matrix.grad = Muon([matrix], 0.1, 0.1), torch.eye(16) * 1e-15
+    for _ in range(1200):
+        stepper.step()
+        matrix.grad = None
+        momentum = stepper.momentum[matrix.shape]
+        assert ((momentum == 0) | (momentum.abs() >= torch.finfo().smallest_normal)).all()
