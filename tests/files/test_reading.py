@@ -101,7 +101,8 @@ def assumed(path, **options):
     """The table, and the options that its notices name."""
     with pytest.warns(Assumption) as caught:
         table = read_table(path, **options)
-    return table, {name: value for notice in caught for name, value in notice.message.args[0].parts[1].items()}
+    notices = [warning.message for warning in caught if warning.category is Assumption]
+    return table, {name: value for notice in notices for name, value in notice.args[0].parts[1].items()}
 
 
 @pytest.mark.parametrize(
