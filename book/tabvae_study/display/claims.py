@@ -6,7 +6,7 @@ from ..experiments.published import on_paper_split
 from ..harness.records import read_records
 from .cards import show_claim, show_verdicts
 from .lewis import lewis
-from .paper_tables import as_in_paper, count_near
+from .paper_tables import as_in_paper, papers_areas, papers_errors
 from .zaffran import zaffran
 
 __all__ = ["headlines", "lewis", "show_claim", "show_verdicts", "zaffran"]
@@ -16,8 +16,8 @@ def headlines() -> list[str]:
     """The figures that the README repeats."""
     near = []
     for prefix, eddi in ("authors-", "eddi-means"), ("", "eddi"):
-        near.append(count_near(on_paper_split(f"{prefix}imputation"), "rmse"))
-        near.append(count_near(as_in_paper(on_paper_split(f"{prefix}acquisition"), eddi), "auic"))
+        near.append(papers_errors().count_near(on_paper_split(f"{prefix}imputation")))
+        near.append(papers_areas().count_near(as_in_paper(on_paper_split(f"{prefix}acquisition"), eddi)))
     seconds = read_records("headline").pivot_table("seconds", "dataset", "model").loc[WITH_UNMASKING_TREES]
     cost = seconds["row-attention"] / seconds.booster
     untouched = ratios()[list(UNTOUCHED)]

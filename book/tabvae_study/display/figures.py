@@ -141,7 +141,7 @@ def as_html(
     def text(value: Any) -> str:
         if pd.api.types.is_scalar(value) and pd.isna(value):
             return "–"
-        return escape(f"{value:.{digits}f}" if isinstance(value, float | np.floating) else str(value))
+        return escape(f"{value:z.{digits}f}" if isinstance(value, float | np.floating) else str(value))
 
     def heading(name: Any) -> str:
         return escape(str(label(name) if rename else name))

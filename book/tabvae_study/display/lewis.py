@@ -20,6 +20,11 @@ TRANSFORMERS = PAPER_MODELS[1:]
 PREFIXES = {"authors": "authors-", "ours": ""}
 ALL_TABLES = "all seven"
 
+NEW_MODELS_LEAD = (TRANSFORMERS, ["p-pvae"])
+TE_PVAE_LEADS = (["te-pvae"], ["p-pvae", "t-pvae"])
+RUPERT_LEADS = (["rupert"], VAES)
+"""The two sides of each `contest`: the models that are claimed to be better, and their rivals."""
+
 Reader = Callable[[str], pd.DataFrame]
 """Gives some of a record's splits, from its name."""
 
@@ -101,7 +106,7 @@ def alone(gain: Interval) -> str:
 
 
 def about_imputation() -> Claim:
-    runs = contest(errors, TRANSFORMERS, ["p-pvae"])
+    runs = contest(errors, *NEW_MODELS_LEAD)
     return Claim(
         "imputation",
         "claim-imputation",
@@ -156,21 +161,21 @@ def about_mnist() -> Claim:
 
 
 def about_acquisition() -> Claim:
-    runs = contest(areas, TRANSFORMERS, ["p-pvae"])
+    runs = contest(areas, *NEW_MODELS_LEAD)
     return Claim(
         "acquisition",
         "claim-acquisition",
         "The new models choose what to ask better than the baseline.",
         "sections 1 and 4",
         on_average(runs.gain),
-        f"The chosen new model's error, summed over all its questions, is {lower(on_average(runs.gain))}. "
+        f"The chosen new model's AUIC, which sums its errors over its questions, is {lower(on_average(runs.gain))}. "
         + exceptions(runs.gain),
         summary(runs, "AUIC", 2, by_table(runs.gain)),
     )
 
 
 def about_te_pvae() -> Claim:
-    runs = contest(areas, ["te-pvae"], ["p-pvae", "t-pvae"])
+    runs = contest(areas, *TE_PVAE_LEADS)
     share, table = share_of_tables(runs.gain), summary(runs, "AUIC", 2, by_table(runs.gain))
     table["splits won"] = [*(runs.gain > 0).groupby("dataset").mean().map("{:.0%}".format), f"{share:.1%}"]
     return Claim(
@@ -180,21 +185,21 @@ def about_te_pvae() -> Claim:
         "section 3",
         share,
         f"It beats the chosen one of the other two in {share:.1%} of cases. "
-        f"On average its summed error is {lower(on_average(runs.gain))}.",
+        f"On average its AUIC is {lower(on_average(runs.gain))}.",
         table,
         ABOVE_HALF,
     )
 
 
 def about_rupert() -> Claim:
-    runs = contest(areas, ["rupert"], VAES)
+    runs = contest(areas, *RUPERT_LEADS)
     return Claim(
         "acquisition",
         "claim-rupert",
         "Rupert, choosing questions by variance, gives the best results overall.",
         "section 3",
         on_average(runs.gain),
-        f"Against the autoencoder that the validation rows choose, its summed error is {lower(on_average(runs.gain))}. "
+        f"Against the autoencoder that the validation rows choose, its AUIC is {lower(on_average(runs.gain))}. "
         + exceptions(runs.gain),
         summary(runs, "AUIC", 2, by_table(runs.gain)),
     )

@@ -1,6 +1,7 @@
 """Lewis et al.'s tables and curves, for any rows: the records', a chapter's own, or those of `compare`."""
 
 import json
+from dataclasses import dataclass
 from itertools import cycle
 
 import matplotlib.pyplot as plt
@@ -16,18 +17,44 @@ NEAR_ERROR, NEAR_AREA = 0.01, 0.1
 COUNTED = [name for name in SMALL_TABLES if name != "iris"]
 
 
-def papers_errors() -> pd.DataFrame:
-    return figures.wide(published("table-1"), "dataset", "model", "error")
+@dataclass(frozen=True)
+class PaperTable:
+    """The paper's `scores` in one `measure`, by table and model, and the `limits` up to which ours are near them."""
+
+    measure: str
+    scores: pd.DataFrame
+    limits: pd.DataFrame
+    digits: int
+
+    def means(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return figures.wide(rows, "dataset", "model", self.measure)
+
+    def missed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        ours = self.means(rows)
+        return ours > self.limits.reindex_like(ours)
+
+    def count_near(self, rows: pd.DataFrame) -> int:
+        """How many of the paper's 24 scores these rows come near or beat."""
+        cells = COUNTED, PAPER_MODELS
+        return int((self.means(rows).loc[cells] <= self.limits.loc[cells]).to_numpy().sum())
+
+    def show_beside(self, rows: pd.DataFrame, name: str) -> None:
+        ours = self.means(rows)
+        table = figures.beside(ours, self.scores, self.digits)
+        figures.show(table, best=figures.lowest(ours), missed=self.missed(rows))
+        both = {"here": ours, "paper": self.scores.reindex_like(ours).dropna(axis=1, how="all")}
+        downloads.offer(name, pd.concat(both, axis=1), self.digits)
 
 
-def papers_areas(random: bool = False) -> pd.DataFrame:
+def papers_errors() -> PaperTable:
+    errors = figures.wide(published("table-1"), "dataset", "model", "error")
+    return PaperTable("rmse", errors, errors + NEAR_ERROR, digits=3)
+
+
+def papers_areas(random: bool = False) -> PaperTable:
     rows = published("table-2")
-    return figures.wide(rows[(rows.strategy == "random") == random], "dataset", "model", "auic")
-
-
-def near_limit(paper: pd.DataFrame, measure: str) -> pd.DataFrame:
-    """The highest "rmse" or "auic" that is still near each of the paper's."""
-    return paper + NEAR_ERROR if measure == "rmse" else paper * (1 + NEAR_AREA)
+    areas = figures.wide(rows[(rows.strategy == "random") == random], "dataset", "model", "auic")
+    return PaperTable("auic", areas, areas * (1 + NEAR_AREA), digits=2)
 
 
 def as_in_paper(rows: pd.DataFrame, eddi: str = "eddi-means") -> pd.DataFrame:
@@ -36,17 +63,9 @@ def as_in_paper(rows: pd.DataFrame, eddi: str = "eddi-means") -> pd.DataFrame:
     return rows[rows.strategy == has_latent.map({True: eddi, False: "variance"})]
 
 
-def show_beside(rows: pd.DataFrame, measure: str, theirs: pd.DataFrame, digits: int, name: str) -> None:
-    ours = figures.wide(rows, "dataset", "model", measure)
-    missed = ours > near_limit(theirs, measure).reindex_like(ours)
-    figures.show(figures.beside(ours, theirs, digits), best=figures.lowest(ours), missed=missed)
-    both = {"here": ours, "paper": theirs.reindex_like(ours).dropna(axis=1, how="all")}
-    downloads.offer(name, pd.concat(both, axis=1), digits)
-
-
 def table_1(rows: pd.DataFrame, name: str = "table-1") -> None:
     """Show the mean `rmse` of each `dataset` and `model`, with the paper's in brackets, and offer it as `name`."""
-    show_beside(rows, "rmse", papers_errors(), 3, name)
+    papers_errors().show_beside(rows, name)
 
 
 def table_2(rows: pd.DataFrame, name: str = "table-2") -> None:
@@ -54,14 +73,7 @@ def table_2(rows: pd.DataFrame, name: str = "table-2") -> None:
     random = rows.strategy == "random"
     if random.nunique() > 1 or (rows.groupby("model").strategy.nunique() > 1).any():
         raise ValueError("Table 2 takes one strategy for each model; select the rows first, and random orders apart.")
-    show_beside(rows, "auic", papers_areas(bool(random.all())), 2, name)
-
-
-def count_near(rows: pd.DataFrame, measure: str) -> int:
-    """How many of the paper's 24 figures for `measure`, "rmse" or "auic", these rows come near or beat."""
-    limit = near_limit(papers_errors() if measure == "rmse" else papers_areas(), measure)
-    ours = figures.wide(rows, "dataset", "model", measure)
-    return int((ours.loc[COUNTED, PAPER_MODELS] <= limit.loc[COUNTED, PAPER_MODELS]).to_numpy().sum())
+    papers_areas(bool(random.all())).show_beside(rows, name)
 
 
 def draw_curves(axes: Axes, rows: pd.DataFrame, model: str) -> None:

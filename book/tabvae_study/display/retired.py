@@ -11,7 +11,7 @@ from ..experiments.protocol import paper_seed
 from ..experiments.published import on_five_splits
 from ..harness.names import PAPER_MODELS
 from .figures import beside, lowest, show
-from .lewis import contest, elbo_contest
+from .lewis import RUNS, elbo_contest, errors
 
 ROUNDING = 0.005
 """The paper prints two decimals, so a result this far above its figure may still equal it."""
@@ -35,9 +35,10 @@ def paired(differences: pd.Series, digits: int = 3) -> str:
     return f"{differences.mean():.{digits}f} ± {differences.sem():.{digits}f}"
 
 
-def gains(measure: Callable[..., pd.DataFrame], sizes: str, claimed: list[str], rivals: list[str]) -> pd.DataFrame:
-    """On each table: the two models that were chosen most often, and the first's gain over the second."""
-    picks = contest(measure, claimed, rivals).groupby("dataset")[["claimed", "rival"]].agg(lambda m: m.mode()[0])
+def gains(measure: Callable[[str], pd.DataFrame], sizes: str, claimed: list[str], rivals: list[str]) -> pd.DataFrame:
+    """On each table: each side's best model by its mean validation error, and the first's gain over the second."""
+    validation = errors("authors", "validation").groupby("dataset").mean()
+    picks = pd.DataFrame({"claimed": validation[claimed].idxmin(axis=1), "rival": validation[rivals].idxmin(axis=1)})
     scores, rows = measure(sizes), {}
     for dataset, (first, second) in picks.iterrows():
         splits = scores.loc[dataset]
@@ -50,8 +51,8 @@ def elbo_gains(sizes: str) -> pd.Series:
     """On each table, the share by which the paper's ELBO lowers the error against the visible-only one."""
     if sizes == "authors":
         return elbo_contest().gain.groupby("dataset").mean()
-    both = on_five_splits("elbo").merge(on_five_splits("imputation"), on=["dataset", "model", "seed"])
-    return (1 - both.rmse_y / both.rmse_x).groupby(both.dataset).mean()
+    visible, papers = (on_five_splits(name).set_index([*RUNS, "model"]).rmse for name in ("elbo", "imputation"))
+    return relative_gains(papers.reindex_like(visible), visible)
 
 
 def unconverged() -> list[str]:

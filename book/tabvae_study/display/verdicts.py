@@ -20,6 +20,11 @@ ABOVE_ZERO: Band = (0.0, math.inf)
 ABOVE_HALF: Band = (0.5, math.inf)
 
 
+def typeset(number: float, spec: str) -> str:
+    """A number for prose, with a true minus sign."""
+    return format(number, spec).replace("-", "−")
+
+
 @dataclass(frozen=True)
 class Interval:
     """A mean of `n` measurements, with its t interval."""
@@ -48,8 +53,8 @@ class Interval:
         return self.against(ABOVE_ZERO)
 
     def __format__(self, spec: str) -> str:
-        ends = f" ({self.lower:{spec}} to {self.upper:{spec}})" if self.n > 1 else ""
-        return f"{self.mean:{spec}}{ends}".replace("-", "−")
+        mean, lower, upper = (typeset(number, spec) for number in (self.mean, self.lower, self.upper))
+        return f"{mean} ({lower} to {upper})" if self.n > 1 else mean
 
 
 def on_average(gains: pd.Series) -> Interval:

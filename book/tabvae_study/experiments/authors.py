@@ -42,6 +42,9 @@ ENOUGH = 0.02
 BUDGETS = {"p-pvae": 81_000, "te-pvae": 25_200, "t-pvae": 5400, "rupert": 12_000}
 """For every table: the larger of the budgets that are `enough` on the two ladders."""
 
+LOWER_RATES = {"t-pvae": 1e-4, "rupert": 3e-4}
+"""About a seventh of the learning rates behind both tables, for the two models whose training loss leaps."""
+
 REWARD_DRAWS = 100
 """The answers that the authors imagine for each question. The strategies that we add keep the package's ten."""
 MOST_VALIDATION_ROWS = 200
@@ -73,15 +76,16 @@ def settings_for(dataset: str, model: str, elbo: str = "all", steps: int | None 
 
 
 def fitted(
-    session: Session, dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None
+    session: Session, dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None, **changed: Any
 ) -> tuple[SavedFit, Task]:
-    task, settings = imputation.task_for(dataset, seed, session), settings_for(dataset, model, elbo, steps)
+    task, settings = imputation.task_for(dataset, seed, session), settings_for(dataset, model, elbo, steps) | changed
     imputer = Imputer(model, relations=False, settings=settings, device=session.device, random_state=seed)
-    return saved_fit(session, f"{dataset}-{model}-{elbo}-{seed}-{settings['steps']}", imputer, task.train), task
+    name = "-".join(map(str, [dataset, model, elbo, seed, settings["steps"], *changed.values()]))
+    return saved_fit(session, name, imputer, task.train), task
 
 
-def recipe_of(dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None) -> Key:
-    return imputation.recipe_of(dataset, model, seed, **settings_for(dataset, model, elbo, steps))
+def recipe_of(dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None, **changed: Any) -> Key:
+    return imputation.recipe_of(dataset, model, seed, **settings_for(dataset, model, elbo, steps) | changed)
 
 
 def errors(session: Session, seed: int, **key: Any) -> Outcome:
@@ -120,14 +124,31 @@ def draws_for(model: str, strategy: str) -> int:
     return REWARD_DRAWS if strategy == their_strategy(model) else DRAWS
 
 
+def validation_area(fit: SavedFit, task: Task, dataset: str, model: str) -> float:
+    """The AUIC on the validation rows, under the paper's strategy."""
+    rows = task.train.iloc[fit.held_out[: min(MOST_VALIDATION_ROWS, len(task.truth))]]
+    asked, data = replace(task, truth=rows), load_dataset(dataset)
+    return questions.scored(fit.imputer, asked, data=data, strategy=their_strategy(model), draws=REWARD_DRAWS)["auic"]
+
+
 def follow(session: Session, dataset: str, model: str, strategy: str, **key: Any) -> Outcome:
     """Table 2's curve. The paper's strategy also gets an AUIC on the validation rows."""
     (fit, task), data = fitted(session, dataset, model, **key), load_dataset(dataset)
-    score = partial(questions.scored, fit.imputer, data=data, strategy=strategy, draws=draws_for(model, strategy))
-    row = score(task) | {"validation": float("nan")}
-    if strategy == their_strategy(model):
-        rows = task.train.iloc[fit.held_out[: min(MOST_VALIDATION_ROWS, len(task.truth))]]
-        row["validation"] = score(replace(task, truth=rows))["auic"]
+    row = questions.scored(fit.imputer, task, data=data, strategy=strategy, draws=draws_for(model, strategy))
+    row["validation"] = (
+        validation_area(fit, task, dataset, model) if strategy == their_strategy(model) else float("nan")
+    )
+    return Outcome(pd.DataFrame([row]))
+
+
+def steadiness(session: Session, dataset: str, model: str, seed: int, learning_rate: float) -> Outcome:
+    """The highest training loss at another learning rate, and both validation scores. No test row is scored."""
+    fit, task = fitted(session, dataset, model, seed, learning_rate=learning_rate)
+    row = {
+        "peak_loss": fit.imputer.history_.loss.max(),
+        "validation": imputation.validation_error(fit.imputer, task, seed, fit.held_out),
+        "validation_auic": validation_area(fit, task, dataset, model),
+    }
     return Outcome(pd.DataFrame([row]))
 
 
@@ -145,4 +166,5 @@ score = Experiment(errors, probe, recipe_of)
 score_visible = Experiment(partial(errors_and_area, elbo="visible"), probe, partial(recipe_of, elbo="visible"))
 progress = Experiment(learning, probe, recipe_of)
 ladder = Experiment(rung, probe, recipe_of)
+lower_rate = Experiment(steadiness, probe, recipe_of)
 information_curve = Experiment(follow, probe, settings_with_strategy)

@@ -58,6 +58,13 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "authors-ladder": (authors.ladder, authors.LADDER_KEYS),
     "authors-imputation": (authors.score, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),
     "authors-progress": (authors.progress, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),
+    "authors-rate": (
+        authors.lower_rate,
+        [
+            key | {"learning_rate": authors.LOWER_RATES[key["model"]]}
+            for key in keys_for(SMALL_TABLES, list(authors.LOWER_RATES), ["paper"])
+        ],
+    ),
     "authors-elbo": (authors.score_visible, keys_for(SMALL_TABLES, ["p-pvae"], FRESH_SPLITS)),
     "acquisition": (questions.information_curve, keys_with_strategies(SMALL_TABLES, PAPER_MODELS, SPLITS)),
     "authors-acquisition": (

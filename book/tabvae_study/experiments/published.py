@@ -1,5 +1,7 @@
 """Figures measured by others, and the recorded runs that compare with them."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from ..harness.records import book_folder, read_records, recorded_keys
@@ -24,23 +26,33 @@ def provisional() -> bool:
     return any(whole_seeds(f"authors-{part}") != list(FRESH_SEEDS) for part in ("imputation", "acquisition", "elbo"))
 
 
-def on_paper_split(record: str) -> pd.DataFrame:
-    rows = read_records(record)
+def keep_paper_split(rows: pd.DataFrame) -> pd.DataFrame:
     return rows[rows.seed == rows.dataset.map(paper_seed)]
+
+
+def on_paper_split(record: str) -> pd.DataFrame:
+    return keep_paper_split(read_records(record))
 
 
 def on_whole_splits(record: str) -> pd.DataFrame:
     """The authors' networks on each split that they have finished. The paper's is numbered 0, for Boston too."""
     rows = read_records(record)
-    return pd.concat([on_paper_split(record).assign(seed=0), rows[rows.seed.isin(whole_seeds(record))]])
+    return pd.concat([keep_paper_split(rows).assign(seed=0), rows[rows.seed.isin(whole_seeds(record))]])
+
+
+def compared(record: str) -> tuple[str, Sequence[int]]:
+    """The record and the five seeds on which to compare splits. Short fits stand in while verdicts are provisional."""
+    if not record.startswith("authors-"):
+        return record, range(5)
+    return (f"approximate/{record}", range(5)) if provisional() else (record, FRESH_SEEDS)
 
 
 def over_splits(record: str) -> pd.DataFrame:
-    """A record in which to compare splits: that of the short fits, for as long as the verdicts are provisional."""
-    return read_records(f"approximate/{record}" if record.startswith("authors-") and provisional() else record)
+    """All the rows of the record that is `compared`, with the paper's split."""
+    return read_records(compared(record)[0])
 
 
 def on_five_splits(record: str) -> pd.DataFrame:
-    """Seeds 0 to 4; or for the authors' networks 5 to 9, once the records have them all."""
-    rows = over_splits(record)
-    return rows[rows.seed.isin(FRESH_SEEDS if record.startswith("authors-") and not provisional() else range(5))]
+    name, seeds = compared(record)
+    rows = read_records(name)
+    return rows[rows.seed.isin(seeds)]

@@ -53,4 +53,11 @@ def test_latex_escapes_a_readers_names():
 
 @pytest.mark.parametrize(("worse_by", "count"), [(0.009, 24), (0.011, 0)])
 def test_an_error_is_near_the_papers_within_a_hundredth(worse_by, count):
-    assert paper_tables.count_near(published("table-1").eval(f"rmse = error + {worse_by}"), "rmse") == count
+    assert paper_tables.papers_errors().count_near(published("table-1").eval(f"rmse = error + {worse_by}")) == count
+
+
+@pytest.mark.parametrize(("times", "count"), [(1.09, 24), (1.11, 0)])
+def test_an_area_is_near_the_papers_within_a_tenth_and_the_others_are_missed(times, count):
+    rows = published("table-2").query("strategy != 'random'").eval(f"auic = auic * {times}")
+    paper = paper_tables.papers_areas()
+    assert paper.count_near(rows) == count == 24 - paper.missed(rows).drop("iris").to_numpy().sum()

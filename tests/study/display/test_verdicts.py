@@ -122,6 +122,19 @@ def test_the_bounds_are_compared_on_the_papers_split_until_the_fresh_ones_take_o
     assert lewis.about_the_elbo().interval.mean == pytest.approx(gain)
 
 
+def test_the_retired_gains_take_any_measure_and_choose_by_the_mean_validation_error(authors_runs):
+    rows = authors_runs["authors-imputation"]
+    rupert = np.where(rows.seed == 5, 9, 0.1)  # the best on most splits, and the worst on average
+    validation = np.where(rows.model == "rupert", rupert, rows.model.map({"t-pvae": 0.2}).fillna(0.3))
+    rows.assign(rmse=1, validation=validation).to_csv(record_path("authors-imputation"), index=False)
+
+    def scores(sizes):
+        return lewis.errors(sizes) * [4, 2, 3, 1]
+
+    found = retired.gains(scores, "authors", lewis.TRANSFORMERS, ["p-pvae"])
+    assert found.to_numpy().tolist() == [["t-pvae", "p-pvae", 0.25, 0.75]] * 7
+
+
 def test_the_retired_gains_of_the_bound_have_every_table():
     assert set(retired.elbo_gains("authors").index) == set(SMALL_TABLES)
 
