@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from tabvae.acquisition.plan import DRAWS
-from tabvae.datasets import load_dataset
+from tabvae.datasets import Dataset, load_dataset
 from tabvae.imputer import Imputer
 
 from ..harness.experiment import Experiment, Key, Outcome, Session
@@ -61,8 +61,10 @@ def their_strategy(model: str) -> str:
     return "eddi-means" if model in VAES else "variance"
 
 
-def settings_for(dataset: str, model: str, elbo: str = "all", steps: int | None = None) -> dict[str, Any]:
-    """The authors' networks, with what their code sets for each table."""
+def settings_for(
+    dataset: str, model: str, elbo: str = "all", steps: int | None = None, **changed: Any
+) -> dict[str, Any]:
+    """The authors' networks, with what their code sets for each table, and any settings that are `changed`."""
     settings: dict[str, Any] = {"sizes": "authors", "steps": steps or BUDGETS[model]}
     if model in VAES:
         settings["elbo"] = elbo
@@ -72,20 +74,20 @@ def settings_for(dataset: str, model: str, elbo: str = "all", steps: int | None 
         settings["token"] = "x,e,b"
     if dataset == "concrete" or elbo == "visible":
         settings["keep"] = "last"
-    return settings
+    return settings | changed
 
 
 def fitted(
     session: Session, dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None, **changed: Any
 ) -> tuple[SavedFit, Task]:
-    task, settings = imputation.task_for(dataset, seed, session), settings_for(dataset, model, elbo, steps) | changed
+    task, settings = imputation.task_for(dataset, seed, session), settings_for(dataset, model, elbo, steps, **changed)
     imputer = Imputer(model, relations=False, settings=settings, device=session.device, random_state=seed)
     name = "-".join(map(str, [dataset, model, elbo, seed, settings["steps"], *changed.values()]))
     return saved_fit(session, name, imputer, task.train), task
 
 
 def recipe_of(dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None, **changed: Any) -> Key:
-    return imputation.recipe_of(dataset, model, seed, **settings_for(dataset, model, elbo, steps) | changed)
+    return imputation.recipe_of(dataset, model, seed, **settings_for(dataset, model, elbo, steps, **changed))
 
 
 def errors(session: Session, seed: int, **key: Any) -> Outcome:
@@ -124,20 +126,18 @@ def draws_for(model: str, strategy: str) -> int:
     return REWARD_DRAWS if strategy == their_strategy(model) else DRAWS
 
 
-def validation_area(fit: SavedFit, task: Task, dataset: str, model: str) -> float:
+def validation_area(fit: SavedFit, task: Task, data: Dataset, model: str) -> float:
     """The AUIC on the validation rows, under the paper's strategy."""
     rows = task.train.iloc[fit.held_out[: min(MOST_VALIDATION_ROWS, len(task.truth))]]
-    asked, data = replace(task, truth=rows), load_dataset(dataset)
-    return questions.scored(fit.imputer, asked, data=data, strategy=their_strategy(model), draws=REWARD_DRAWS)["auic"]
+    asked, strategy = replace(task, truth=rows), their_strategy(model)
+    return questions.scored(fit.imputer, asked, data, strategy, draws_for(model, strategy))["auic"]
 
 
 def follow(session: Session, dataset: str, model: str, strategy: str, **key: Any) -> Outcome:
     """Table 2's curve. The paper's strategy also gets an AUIC on the validation rows."""
     (fit, task), data = fitted(session, dataset, model, **key), load_dataset(dataset)
-    row = questions.scored(fit.imputer, task, data=data, strategy=strategy, draws=draws_for(model, strategy))
-    row["validation"] = (
-        validation_area(fit, task, dataset, model) if strategy == their_strategy(model) else float("nan")
-    )
+    row = questions.scored(fit.imputer, task, data, strategy, draws_for(model, strategy))
+    row["validation"] = validation_area(fit, task, data, model) if strategy == their_strategy(model) else float("nan")
     return Outcome(pd.DataFrame([row]))
 
 
@@ -147,7 +147,7 @@ def steadiness(session: Session, dataset: str, model: str, seed: int, learning_r
     row = {
         "peak_loss": fit.imputer.history_.loss.max(),
         "validation": imputation.validation_error(fit.imputer, task, seed, fit.held_out),
-        "validation_auic": validation_area(fit, task, dataset, model),
+        "validation_auic": validation_area(fit, task, load_dataset(dataset), model),
     }
     return Outcome(pd.DataFrame([row]))
 
