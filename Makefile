@@ -24,9 +24,6 @@ lint: .venv/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-# OpenBLAS picks its kernels by the CPU, and their rounding can turn a chain of draws, and so a fingerprint.
-records reproduce: export OPENBLAS_CORETYPE ?= Haswell
-
 records: .venv/installed
 	$(BIN)/python -m tabvae_study.reproduce --check
 

@@ -150,4 +150,5 @@ class Fit:
         return Fit(centres[p:] - coefficients @ centres[:p], coefficients, 1 + (shrunk * gram).sum())
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return self.coefficients.astype(X.dtype) @ X + self.intercept[:, None]
+        """In double precision: single rounds differently on each CPU, by enough to turn a draw and all that follow."""
+        return self.coefficients @ X + self.intercept[:, None]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from tabvae.multiple.chains import Chains, stratified
+from tabvae.multiple.regression import Fit
 from tabvae.multiple.subjects import Subjects
 
 
@@ -120,6 +121,12 @@ def test_any_small_table_gets_its_own_observed_values(seed, rows, columns, n):
     tables = complete(x, observed, n, widths=generator.choice([1, 3], columns).tolist())
     assert (tables[:, observed] == x[observed]).all()
     assert all(np.isin(tables[:, j], x[j, observed[j]]).all() for j in range(columns))
+
+
+def test_predictions_do_not_depend_on_the_order_in_which_a_cpu_adds_their_terms(generator):
+    X, coefficients = generator.normal(size=(40, 100)).astype(np.float32), generator.normal(size=(1, 40))
+    forwards, backwards = Fit(np.zeros(1), coefficients, 1), Fit(np.zeros(1), coefficients[:, ::-1], 1)
+    assert abs(forwards(X) - backwards(X[::-1])).max() < 1e-12
 
 
 def test_each_stratum_holds_one_table(generator):
