@@ -27,7 +27,6 @@ class Claim:
         table: The numbers behind the verdict, as text.
         band: Where the claim puts the interval.
         ruling: The verdict, if it rests on more than that one interval.
-        provisional: Whether the runs that are to confirm it are still to come.
     """
 
     chapter: str
@@ -39,7 +38,6 @@ class Claim:
     table: pd.DataFrame
     band: Band = ABOVE_ZERO
     ruling: str | None = None
-    provisional: bool = False
 
     @property
     def verdict(self) -> str:
@@ -70,8 +68,7 @@ def card(claim: Claim, linked: bool) -> str:
     title = f'<a href="{claim.chapter}.html#{claim.anchor}">{title}</a>' if linked else title
     return (
         f'<div class="verdict {verdict.replace(" ", "-")}" id="{claim.anchor}">'
-        f'<div class="mark"><b>{MARKS[verdict]} {verdict.capitalize()}</b>'
-        f"{'<small>provisional</small>' * claim.provisional}{plot(claim.interval, claim.band)}</div>"
+        f'<div class="mark"><b>{MARKS[verdict]} {verdict.capitalize()}</b>{plot(claim.interval, claim.band)}</div>'
         f"<div><p><b>{title}</b> <small>({escape(claim.source)})</small></p>"
         f'<p class="evidence">{escape(claim.evidence)}</p></div></div>'
     )

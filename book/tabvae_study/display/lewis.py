@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import pandas as pd
 
 from ..experiments.coherence import CORRELATION
-from ..experiments.published import on_five_splits, on_whole_splits, over_splits, provisional
+from ..experiments.published import on_five_splits
 from ..harness.names import PAPER_MODELS, SMALL_TABLES, VAES
 from ..harness.records import read_records
 from .cards import Claim
@@ -26,31 +25,27 @@ RUPERT_LEADS = (["rupert"], VAES)
 """The two sides of each `contest`: the models that are claimed to be better, and their rivals."""
 
 Reader = Callable[[str], pd.DataFrame]
-"""Gives some of a record's splits, from its name."""
+"""Gives some or all of a record's splits, from its name."""
 
 MUCH_FASTER = 2.0
 """How many times faster a draw must be, to be the paper's "significant speed-up"."""
 
 
-def errors(sizes: str, column: str = "rmse", read: Reader = over_splits) -> pd.DataFrame:
+def errors(sizes: str, column: str = "rmse", read: Reader = read_records) -> pd.DataFrame:
     """A row for each small table and split, and a column for each model."""
     rows = read(PREFIXES[sizes] + "imputation")
     return rows.pivot_table(column, RUNS, "model").loc[SMALL_TABLES, PAPER_MODELS]
 
 
-def areas(sizes: str, column: str = "auic", read: Reader = over_splits) -> pd.DataFrame:
+def areas(sizes: str, column: str = "auic", read: Reader = read_records) -> pd.DataFrame:
     """Each model's AUIC under its strategy in the paper: the authors' EDDI at their sizes, and Rupert's variance."""
     rows = read(PREFIXES[sizes] + "acquisition")
-    if column not in rows:
-        return errors(sizes, column, read)  # only the authors' own networks have an AUIC on their validation rows
     return as_in_paper(rows, "eddi-means" if sizes == "authors" else "eddi").pivot_table(column, RUNS, "model")
 
 
-def contest(
-    measure: Callable[..., pd.DataFrame], claimed: list[str], rivals: list[str], read: Reader = on_five_splits
-) -> pd.DataFrame:
-    """On each table and split: each side's best model by the validation rows, its test score, and the gain."""
-    test, validation = measure("authors", read=read), measure("authors", "validation", read)
+def contest(measure: Callable[..., pd.DataFrame], claimed: list[str], rivals: list[str]) -> pd.DataFrame:
+    """On each table and fresh split: each side's best model by the validation rows, its test score, and the gain."""
+    test, validation = measure("authors", read=on_five_splits), measure("authors", "validation", on_five_splits)
     runs = pd.DataFrame({"claimed": validation[claimed].idxmin(axis=1), "rival": validation[rivals].idxmin(axis=1)})
     for side in ("claimed", "rival"):
         runs[f"{side} score"] = [test.loc[run, model] for run, model in runs[side].items()]
@@ -75,14 +70,6 @@ def summary(runs: pd.DataFrame, score: str, digits: int, intervals: pd.Series) -
     return table.fillna("").rename_axis(None)
 
 
-def by_split(gains: pd.Series) -> pd.DataFrame:
-    """Gains `on_whole_splits` in per cent, with a line for each table and a column for each split."""
-    table = 100 * gains.unstack("seed").rename(index=str.capitalize)
-    table.loc[ALL_TABLES] = table.mean()
-    table.columns = [f"seed {seed}" if seed else "the paper's split" for seed in table]
-    return table.rename_axis(None)
-
-
 def counted(models: pd.Series) -> str:
     return ", ".join(f"{label(model)} {count}" for model, count in models.value_counts().items())
 
@@ -101,10 +88,6 @@ def lower(gain: Interval) -> str:
     return f"lower by {gain:.1%}" if gain.mean >= 0 else f"higher, with a gain of {gain:.1%}"
 
 
-def alone(gain: Interval) -> str:
-    return ", in the one run that we have" if gain.n == 1 else ""
-
-
 def about_imputation() -> Claim:
     runs = contest(errors, *NEW_MODELS_LEAD)
     return Claim(
@@ -121,23 +104,21 @@ def about_imputation() -> Claim:
 
 
 def elbo_contest() -> pd.DataFrame:
-    """`contest`, between P-PVAE's two bounds, `on_whole_splits`."""
-    papers, visible = errors("authors", read=on_whole_splits), on_whole_splits("authors-elbo").set_index(RUNS)
-    runs = pd.DataFrame({"claimed score": papers["p-pvae"], "rival score": visible.rmse}).dropna()
+    """`contest`, between P-PVAE's two bounds."""
+    papers, visible = errors("authors", read=on_five_splits), on_five_splits("authors-elbo").set_index(RUNS)
+    runs = pd.DataFrame({"claimed score": papers["p-pvae"], "rival score": visible.rmse})
     return with_gains(runs.assign(claimed="the paper's ELBO", rival="the visible-only one"))
 
 
 def about_the_elbo() -> Claim:
-    """Fresh splits count only once all five are in: a test that is repeated after each would decide too easily."""
-    runs = elbo_contest().query("seed == 0" if provisional() else "seed > 0")
+    runs = elbo_contest()
     return Claim(
         "imputation",
         "claim-elbo",
         "Scoring a model on hidden cells, and not only on visible ones, improves its imputation.",
         "section 2.2",
         on_average(runs.gain),
-        f"Scored that way, the baseline's error is {lower(on_average(runs.gain))}{alone(on_average(runs.gain))}. "
-        + exceptions(runs.gain),
+        f"Scored that way, the baseline's error is {lower(on_average(runs.gain))}. " + exceptions(runs.gain),
         summary(runs, "error", 3, by_table(runs.gain)),
     )
 
@@ -242,6 +223,5 @@ def about_coherence() -> Claim:
 
 
 def lewis() -> list[Claim]:
-    on_tables = [about_imputation, about_the_elbo, about_acquisition, about_te_pvae, about_rupert]
-    claims = [replace(about(), provisional=provisional()) for about in on_tables]
-    return [*claims, about_mnist(), about_speed(), about_coherence()]
+    on_tables = [about_imputation(), about_the_elbo(), about_acquisition(), about_te_pvae(), about_rupert()]
+    return [*on_tables, about_mnist(), about_speed(), about_coherence()]

@@ -9,7 +9,7 @@ from tabvae_study.display import lewis, retired
 from tabvae_study.display.cards import Claim, card
 from tabvae_study.display.verdicts import ABOVE_HALF, Interval, on_average, on_every_table, share_of_tables
 from tabvae_study.experiments.catalogue import RECORDS
-from tabvae_study.experiments.published import on_five_splits, on_paper_split, on_whole_splits
+from tabvae_study.experiments.published import on_five_splits, on_paper_split
 from tabvae_study.harness.names import SMALL_TABLES
 from tabvae_study.harness.records import record_path
 
@@ -70,12 +70,10 @@ def test_one_run_decides_nothing():
 
 @pytest.fixture
 def authors_runs(scratch):
-    """Whole records of the authors' networks and of their approximations, which the column `fit` tells apart."""
-    (scratch / "results" / "approximate").mkdir()
-    runs = {name: pd.DataFrame(RECORDS[name][1]).assign(fit="full") for name in AUTHORS_RECORDS}
+    """Records with every run of the authors' networks, and no scores yet."""
+    runs = {name: pd.DataFrame(RECORDS[name][1]) for name in AUTHORS_RECORDS}
     for name, rows in runs.items():
         rows.to_csv(record_path(name), index=False)
-        rows.assign(fit="short").to_csv(record_path(f"approximate/{name}"), index=False)
     return runs
 
 
@@ -97,29 +95,18 @@ def test_the_best_model_is_chosen_by_the_validation_value_of_its_own_measure(
 
 
 @pytest.mark.parametrize("name", AUTHORS_RECORDS)
-def test_one_missing_run_on_a_fresh_split_leaves_every_comparison_to_the_short_fits(authors_runs, name):
-    five = on_five_splits("authors-imputation")
-    assert set(five.fit) == {"full"} and set(five.seed) == set(range(5, 10))
-    rows = authors_runs[name]
-    rows.drop(rows.query("seed == 9").index[-1]).to_csv(record_path(name), index=False)
-    assert set(on_five_splits("authors-imputation").fit) == {"short"} and set(on_paper_split(name).fit) == {"full"}
+def test_the_verdicts_have_the_fresh_splits_and_the_papers_split_has_bostons_own_seed(authors_runs, name):
+    assert set(on_five_splits(name).seed) == {5, 6, 7, 8, 9}
+    seeds = on_paper_split(name).groupby("dataset").seed.unique().map(list)
+    assert seeds.to_dict() == dict.fromkeys(SMALL_TABLES, [0]) | {"boston": [42]}
 
 
-@pytest.mark.parametrize("lacking", ["dataset == 'boston' and seed == 7", "seed == 7 and strategy == 'static'"])
-def test_a_split_that_lacks_a_run_is_left_out_and_bostons_seed_joins_the_papers_split(authors_runs, lacking):
-    name = "authors-acquisition"
-    authors_runs[name].query(f"not ({lacking})").to_csv(record_path(name), index=False)
-    rows = on_whole_splits(name)
-    assert set(rows.fit) == {"full"} and rows.seed.value_counts().to_dict() == dict.fromkeys([0, 5, 6, 8, 9], 7 * 18)
-
-
-@pytest.mark.parametrize(("recorded", "gain"), [("seed >= 0", 0.2), ("seed != 9", 0.5)])
-def test_the_bounds_are_compared_on_the_papers_split_until_the_fresh_ones_take_over(authors_runs, recorded, gain):
+def test_the_bounds_are_compared_on_the_fresh_splits_alone(authors_runs):
     authors_runs["authors-imputation"].assign(rmse=0.2).to_csv(record_path("authors-imputation"), index=False)
-    visible = authors_runs["authors-elbo"].query(recorded)
+    visible = authors_runs["authors-elbo"]
     errors = np.where(visible.seed.between(5, 9), 0.25, 0.4)
     visible.assign(rmse=errors).to_csv(record_path("authors-elbo"), index=False)
-    assert lewis.about_the_elbo().interval.mean == pytest.approx(gain)
+    assert lewis.about_the_elbo().interval.mean == pytest.approx(0.2)
 
 
 def test_the_retired_gains_take_any_measure_and_choose_by_the_mean_validation_error(authors_runs):
