@@ -24,6 +24,8 @@ def upgraded(
     state: dict[str, Any], tensors: dict[str, Tensor], model: type[Model]
 ) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """A file's state and tensors as format 3 would hold them. That is the first format with a history."""
+    if state["recipe"].get("log_variance"):
+        state = state | {"recipe": {"least_deviation": 0.0} | state["recipe"]}
     if "history" in state:
         return state, tensors
     state = {"rows": math.inf, "history": None} | state | {"recipe": state["recipe"] | implied(state["recipe"], model)}

@@ -34,7 +34,8 @@ class Readout(nn.Module):
         detach_scale: Whether the layer that predicts the deviations learns alone, with no gradient into the model.
         shared: Whether one linear map reads every column's token.
         sigmoid: Whether the means pass through a sigmoid, for numbers that run from 0 to 1.
-        log_variance: Whether it predicts an unbounded log-variance, in place of a deviation of at least 0.02.
+        log_variance: Whether it predicts a log-variance. If not, a softplus keeps the deviation positive.
+        least_deviation: The floor that is added to each deviation.
     """
 
     padding: Tensor
@@ -47,10 +48,12 @@ class Readout(nn.Module):
         shared: bool = False,
         sigmoid: bool = False,
         log_variance: bool = False,
+        least_deviation: float = SMALLEST_SCALE,
     ) -> None:
         super().__init__()
         self.numbers, self.shades = layout.numbers, layout.shades
         self.detach_scale, self.sigmoid, self.log_variance = detach_scale, sigmoid, log_variance
+        self.least_deviation = least_deviation
 
         def linear(columns: int, outputs: int) -> nn.Module:
             return nn.Linear(width, outputs) if shared else ColumnLinear(width, columns, outputs)
@@ -76,4 +79,4 @@ class Readout(nn.Module):
 
     def deviations(self, h: Tensor) -> Tensor:
         output = self.scale(h)[..., 0]
-        return (output / 2).exp() if self.log_variance else softplus(output) + SMALLEST_SCALE
+        return self.least_deviation + ((output / 2).exp() if self.log_variance else softplus(output))

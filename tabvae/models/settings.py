@@ -18,7 +18,9 @@ class LewisSettings(Training):
         width: The size of a token.
         embedding: The size of a column's embedding.
         sigmoid: Whether the mean of a number that is scaled by its range passes through a sigmoid.
-        log_variance: Whether a predicted deviation comes from an unbounded log-variance. If not, it is at least 0.02.
+        log_variance: Whether a predicted deviation comes from a log-variance, as the authors' does, or from a softplus.
+        least_deviation: The floor that is added to a predicted deviation. Without one, a column that follows from
+            others earns an unbounded likelihood, and the loss leaps.
         keep: The weights to keep: those with the best validation "error" or "loss", or the "last".
         shared_validation: Whether the validation rows depend on the seed alone, and so are the same for every model.
     """
@@ -28,6 +30,7 @@ class LewisSettings(Training):
     embedding: Positive[int] = 16
     sigmoid: bool = False
     log_variance: bool = False
+    least_deviation: NotNegative[float] = 0.02
     keep: Literal["error", "loss", "last"] = "error"
     shared_validation: bool = False
 

@@ -65,7 +65,7 @@ def settings_for(
     dataset: str, model: str, elbo: str = "all", steps: int | None = None, **changed: Any
 ) -> dict[str, Any]:
     """The authors' networks, with what their code sets for each table, and any settings that are `changed`."""
-    settings: dict[str, Any] = {"sizes": "authors", "steps": steps or BUDGETS[model]}
+    settings: dict[str, Any] = {"sizes": "authors", "steps": steps or BUDGETS[model], "least_deviation": 0.0}
     if model in VAES:
         settings["elbo"] = elbo
     if dataset == "energy" and model in ("p-pvae", "te-pvae"):

@@ -11,6 +11,7 @@ EVERY_MODEL: Overrides = OUR_OPTIMISER | {
     "embedding": 10,
     "sigmoid": True,
     "log_variance": True,
+    "least_deviation": 0.01,  # ours: the authors have no floor, and need none at their learning rates
     "p_max": 0.99,
     "keep": "loss",
 }

@@ -30,8 +30,15 @@ class PaperModel(Model):
         return Tokens(self.layout, self.recipe.embedding, self.recipe.width, form, spread)
 
     def readout_of(self, width: int, shared: bool) -> Readout:
-        sigmoid = self.recipe.sigmoid and self.recipe.scaling == "range"
-        return Readout(self.layout, width, shared=shared, sigmoid=sigmoid, log_variance=self.recipe.log_variance)
+        recipe = self.recipe
+        return Readout(
+            self.layout,
+            width,
+            shared=shared,
+            sigmoid=recipe.sigmoid and recipe.scaling == "range",
+            log_variance=recipe.log_variance,
+            least_deviation=recipe.least_deviation,
+        )
 
     @property
     def floats_per_row(self) -> int:

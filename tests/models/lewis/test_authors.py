@@ -85,13 +85,14 @@ def test_p_pvae_sums_its_tokens(token):
     torch.testing.assert_close(model.set_encoding(x, observed)[1], tokens[observed[1]].sum(0))
 
 
+@pytest.mark.parametrize(("settings", "floor"), [({}, 0.01), ({"least_deviation": 0}, 0)])
 @pytest.mark.parametrize("name", ["t-pvae", "rupert"])
-def test_the_variance_that_the_reward_reads_has_no_floor(name):
-    model, x, observed = untrained(name)
+def test_the_deviation_that_the_reward_reads_is_the_floor_plus_the_predicted_one(name, settings, floor):
+    model, x, observed = untrained(name, **settings)
     for layer, bias in [(model.readout.scale, -14), (model.readout.loc, 0)]:
         layer.weight.data.zero_()
         layer.bias.data.fill_(bias)
-    torch.testing.assert_close(model.variance(x, observed).log(), torch.full_like(x, -14))
+    torch.testing.assert_close(model.variance(x, observed).log(), torch.full_like(x, 2 * np.log(floor + np.exp(-7))))
 
 
 @pytest.mark.parametrize("progress", [0.0, 0.1, 1.0])
