@@ -4,8 +4,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from . import aliases  # noqa: F401
-
 __version__ = "0.2.0"
 
 __all__ = [

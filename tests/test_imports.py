@@ -34,12 +34,9 @@ def test_there_is_no_circle():
     assert order.index("tabvae.models.base") < order.index("tabvae.imputer") < order.index("tabvae_study")
 
 
-def test_only_the_released_paths_lead_from_the_package_to_the_study():
+def test_nothing_leads_from_the_package_to_the_study():
     leading = {module for module, used in GRAPH.items() if any(name.startswith("tabvae_study") for name in used)}
-    assert {name for name in leading if not name.startswith("tabvae_study")} == {
-        "tabvae.study",
-        "tabvae.study.reproduce",
-    }
+    assert {name for name in leading if not name.startswith("tabvae_study")} == set()
 
 
 def test_the_study_uses_no_private_name():

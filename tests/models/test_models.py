@@ -6,7 +6,6 @@ import torch
 from tabvae import Imputer
 from tabvae.models import MODELS, Layout, Recipe, recipe_for
 from tabvae.models.lewis.attention import ISAB, SAB
-from tabvae.retired import WatchedRecipe
 from tabvae.training import seeded
 
 PAPER_MODELS = ["p-pvae", "te-pvae", "t-pvae", "rupert"]
@@ -93,6 +92,17 @@ def test_only_the_papers_elbo_teaches_the_encoder_about_hidden_cells(name, elbo)
         return torch.autograd.grad(loss, model.to_posterior.weight)[0]
 
     assert torch.equal(gradient(x), gradient(x.where(observed, x + 1))) == (elbo == "visible")
+
+
+class WatchedRecipe:
+    """A view of a recipe that notes which settings are read."""
+
+    def __init__(self, recipe):
+        self.recipe, self.read = recipe, set()
+
+    def __getattr__(self, name):
+        self.read.add(name)
+        return getattr(self.recipe, name)
 
 
 @pytest.mark.parametrize("name", PAPER_MODELS)

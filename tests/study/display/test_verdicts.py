@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_1samp
 
-from tabvae_study.display import lewis, retired
+from tabvae_study.display import lewis
 from tabvae_study.display.cards import Claim, card
 from tabvae_study.display.verdicts import ABOVE_HALF, Interval, on_average, on_every_table, share_of_tables
 from tabvae_study.experiments.catalogue import RECORDS
@@ -107,23 +107,6 @@ def test_the_bounds_are_compared_on_the_fresh_splits_alone(authors_runs):
     errors = np.where(visible.seed.between(5, 9), 0.25, 0.4)
     visible.assign(rmse=errors).to_csv(record_path("authors-elbo"), index=False)
     assert lewis.about_the_elbo().interval.mean == pytest.approx(0.2)
-
-
-def test_the_retired_gains_take_any_measure_and_choose_by_the_mean_validation_error(authors_runs):
-    rows = authors_runs["authors-imputation"]
-    rupert = np.where(rows.seed == 5, 9, 0.1)  # the best on most splits, and the worst on average
-    validation = np.where(rows.model == "rupert", rupert, rows.model.map({"t-pvae": 0.2}).fillna(0.3))
-    rows.assign(rmse=1, validation=validation).to_csv(record_path("authors-imputation"), index=False)
-
-    def scores(sizes):
-        return lewis.errors(sizes) * [4, 2, 3, 1]
-
-    found = retired.gains(scores, "authors", lewis.TRANSFORMERS, ["p-pvae"])
-    assert found.to_numpy().tolist() == [["t-pvae", "p-pvae", 0.25, 0.75]] * 7
-
-
-def test_the_retired_gains_of_the_bound_have_every_table():
-    assert set(retired.elbo_gains("authors").index) == set(SMALL_TABLES)
 
 
 def test_a_claims_text_stays_text():
