@@ -1,6 +1,7 @@
-"""Run chapters at the full budget, or check that the records are what today's code would produce.
+"""Run chapters at the full budget, make records, or check that the records are what today's code would produce.
 
 python -m tabvae_study.reproduce imputation seeds=0,1
+python -m tabvae_study.reproduce --record folds-imputation folds-acquisition
 python -m tabvae_study.reproduce --check
 """
 
@@ -12,11 +13,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import papermill
+from joblib import Parallel, delayed
+from tqdm import tqdm
 
 from .experiments.catalogue import RECORDS
-from .harness.experiment import Key
+from .harness.experiment import Key, Session
 from .harness.records import book_folder, is_dirty, read_notes, record_path, recorded_keys, run_name
-from .harness.runs import workers
+from .harness.runs import record, workers
 from .harness.staleness import stamps, why_stale
 
 DIRTY = "it came from uncommitted code"
@@ -39,10 +42,38 @@ def waiting_for(name: str, key: Key) -> str | None:
     return next((e["why"] for e in entries if e["record"] == name and e["runs"].items() <= key.items()), None)
 
 
-def check(names: list[str]) -> int:
-    """Print each record's faults, and return how many records are stale."""
+def check_names(names: list[str]) -> None:
     if unknown := [name for name in names if name not in RECORDS]:
         raise SystemExit(f"Unknown record {unknown[0]!r}; choose from {', '.join(RECORDS)}.")
+
+
+def by_fit(names: list[str]) -> list[list[tuple[str, Key]]]:
+    """The records' runs, each with its record's name. Those that differ only in their strategy share a list."""
+    groups = defaultdict(list)
+    for name in names:
+        for key in RECORDS[name][1]:
+            fit = {"elbo": "all"} | key | {"strategy": None}
+            groups[frozenset(fit.items())].append((name, key))
+    return list(groups.values())
+
+
+def record_each(runs: list[tuple[str, Key]]) -> None:
+    for name, key in runs:
+        record(name, RECORDS[name][0], [key], Session("full", n_jobs=1))
+
+
+def make(names: list[str]) -> None:
+    """Make the runs that these records lack, or that are stale. A fit is scored for all of them as soon as it ends."""
+    check_names(names)
+    groups = by_fit(names)
+    with workers(-1):
+        jobs = Parallel(return_as="generator_unordered", batch_size=1)(map(delayed(record_each), groups))
+        list(tqdm(jobs, ", ".join(names), len(groups)))
+
+
+def check(names: list[str]) -> int:
+    """Print each record's faults, and return how many records are stale."""
+    check_names(names)
     names, stale = [name for name in names or RECORDS if record_path(name).exists()], set()
     with workers(-1):
         for name in names:
@@ -89,12 +120,16 @@ def command() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("words", nargs="*", metavar="CHAPTER | NAME=VALUE")
     parser.add_argument("--check", nargs="*", metavar="RECORD", help="name the stale records, and exit 1 if any")
+    parser.add_argument("--record", nargs="+", metavar="RECORD", help="make the runs that are missing or stale")
     arguments = parser.parse_args()
     if arguments.check is not None:
         sys.exit(bool(check(arguments.check)))
-    if not arguments.words:
-        parser.error("name a chapter, or pass --check")
-    main(arguments.words)
+    if arguments.record:
+        make(arguments.record)
+    elif arguments.words:
+        main(arguments.words)
+    else:
+        parser.error("name a chapter, or pass --record or --check")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from . import (
     peers,
     questions,
     real_gaps,
+    search,
     stopping,
 )
 from .imputation import keys_for
@@ -55,6 +56,7 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
         imputation.scoring(elbo="joint"),
         keys_for(SMALL_TABLES, VAES[:2], ["paper"]) + keys_for(["mnist"], ["te-pvae"], [0]),
     ),
+    "search": (search.search, search.KEYS),
     "authors-ladder": (authors.ladder, authors.LADDER_KEYS),
     "authors-imputation": (authors.score, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),
     "authors-progress": (authors.progress, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),

@@ -64,7 +64,7 @@ def record(name: str, function: Callable[..., Outcome], keys: Sequence[Key], ses
     origin, notes = provenance(), read_notes(name) if record_path(name).exists() and not session.rerun else {}
     trusted = {run: note for run, note in notes.items() if is_dirty(origin) or not is_dirty(note)}
     pending = [key for key in keys if why_stale(trusted.get(run_name(key)), today[run_name(key)])]
-    for key, outcome in tqdm(finished(function, pending, session), name, len(pending), disable=not pending):
+    for key, outcome in tqdm(finished(function, pending, session), name, len(pending), disable=len(pending) < 2):
         stamp = today[run_name(key)]
         write_run(name, key, outcome.rows, origin | stamp | {"settings": stamp["settings"] | outcome.settings})
 
