@@ -3,6 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+LONGEST_QUOTE = 60
+
+
+def brief(value: object) -> str:
+    """A cell or a name as a message quotes it: only its start, if it is long."""
+    text = repr(value)
+    return text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}…"
+
 
 class Options(dict[str, Any]):
     """Keyword arguments that a message advises. The value `...` names an option and leaves its value open."""
