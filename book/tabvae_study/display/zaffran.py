@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from ..experiments import theorems
 from ..experiments.intervals import ALL, of_poster
 from .cards import Claim
 from .verdicts import Band, Interval
@@ -12,6 +13,8 @@ WANTED = 0.9
 AT_LEVEL: Band = (0.89, 0.92)
 """No interval can show that a coverage equals 90%. There is more room above, where theory puts up to one point."""
 NEAR_ORACLE: Band = (0.95, 1.05)
+NEAR_BAYES: Band = (-math.inf, 0.05)
+"""The excess risk, as a share of the Bayes risk. Intervals of one length for all patterns cannot get below this."""
 
 COMPLETE, ONLY_X4 = "0000000000", "1110111111"
 EXTREMES = {COMPLETE: "nothing missing", ONLY_X4: "only X4 observed"}
@@ -31,6 +34,28 @@ def miss(coverage: pd.DataFrame) -> pd.Series:
 def intervals_of(repeats: pd.DataFrame, spec: str) -> pd.Series:
     """Each column's interval, as text."""
     return repeats.apply(lambda column: f"{Interval.of(column):{spec}}")
+
+
+def each(repeats: pd.DataFrame) -> pd.Series:
+    """Each column's interval, at a level at which they all hold together."""
+    level = 1 - 0.05 / repeats.shape[1]
+    return pd.Series({name: Interval.of(column, level=level) for name, column in repeats.items()})
+
+
+def all_within(parts: pd.Series, band: Band) -> str:
+    """The verdict on a claim that every part lies within `band`. One that clearly does not contradicts it."""
+    verdicts = {part.against(band) for part in parts}
+    return next(verdict for verdict in ("contradicted", "inconclusive", "supported") if verdict in verdicts)
+
+
+def nearest_edge(parts: pd.Series, band: Band) -> Interval:
+    """The part that has the least room within `band`, or lies furthest outside it."""
+    low, high = band
+    return min(parts, key=lambda part: min(part.lower - low, high - part.upper))
+
+
+def as_text(parts: pd.Series, spec: str) -> pd.Series:
+    return parts.map(lambda part: format(part, spec))
 
 
 def three_features() -> pd.DataFrame:
@@ -84,6 +109,44 @@ def about_telling() -> Claim:
         f"A pattern's coverage comes {Interval.of(misses.difference):.1f} percentage points closer to the promise. "
         f"It still misses it by {misses['cqr+pattern'].mean():.1f} on average.",
         intervals_of(misses, ".1f").to_frame("points away from 90%"),
+    )
+
+
+def about_any_imputer() -> Claim:
+    rows = theorems.recorded("coverage").query(f"pattern == '{ALL}' and train == 500 and calibration == 250")
+    parts = each(rows.pivot_table("coverage", "repeat", ["method", "cause"], sort=False))
+    means = [part.mean for part in parts]
+    return Claim(
+        "theorems",
+        "claim-any-imputer",
+        "Calibrated intervals are valid on average after almost any imputation, whatever caused the gaps.",
+        "“Exchangeability after imputation”",
+        nearest_edge(parts, AT_LEVEL),
+        f"With three imputers and three causes of gaps, 90% intervals cover from {min(means):.1%} to {max(means):.1%}. "
+        f"The claim needs all nine between {AT_LEVEL[0]:.0%} and {AT_LEVEL[1]:.0%}.",
+        as_text(parts, ".1%").rename_axis(["imputer", "gaps from"]).to_frame("coverage of all rows"),
+        AT_LEVEL,
+        all_within(parts, AT_LEVEL),
+    )
+
+
+def about_the_bayes_risk() -> Claim:
+    """Only the neighbours are judged, since the theorem asks for a learner that can fit any function."""
+    fewest, *_, most = theorems.NEIGHBOURS_SIZES
+    excess = theorems.excess_risk(theorems.recorded("risk"))["neighbours"].unstack(["train", "method"], sort=False)
+    first, last = excess[fewest].mean(), each(excess[most])
+    worst = nearest_edge(last, NEAR_BAYES)
+    return Claim(
+        "theorems",
+        "claim-bayes-risk",
+        "With enough rows, a flexible learner comes to the lowest possible loss after almost any imputation.",
+        "“Infinite data”",
+        worst,
+        f"With {fewest} rows, nearest neighbours exceed that loss by {first.min():.1%} or more. With a million, they "
+        f"exceed it by {worst:.1%} after the worst of three imputers, where the claim allows {NEAR_BAYES[1]:.0%}.",
+        pd.DataFrame({f"excess at {fewest} rows": first.map("{:.1%}".format), "at a million": as_text(last, ".1%")}),
+        NEAR_BAYES,
+        all_within(last, NEAR_BAYES),
     )
 
 
@@ -166,6 +229,33 @@ def about_length() -> Claim:
         f"lie below {NEAR_ORACLE[1]}.",
         intervals_of(ratios, ".3f").rename("{:,} training rows".format).to_frame("length ÷ the oracle's"),
         NEAR_ORACLE,
+    )
+
+
+def about_the_limit() -> Claim:
+    fewest, *_, most = theorems.LENGTH_SIZES
+    rows = theorems.recorded("length").query(f"pattern in {list(EXTREMES)} and calibration == 'growing'")
+    length = rows.pivot_table("length", "repeat", ["method", "train", "pattern"]).rename(columns=EXTREMES)
+    ratios = length["exact"] / length["oracle"]
+    first, last = ratios[fewest].mean(), each(ratios[most])
+    worst = nearest_edge(last, NEAR_ORACLE)
+    return Claim(
+        "masking",
+        "claim-length",
+        "With more rows, the subset variant's intervals approach the shortest possible.",
+        MASKS,
+        worst,
+        f"On the worse of the poster's two patterns they fall from {first.max():.3f} times that length with {fewest:,} "
+        f"training rows to {worst:.3f} with {most:,}, where the claim allows {NEAR_ORACLE[1]}. The calibration rows "
+        "grow with the training rows.",
+        pd.DataFrame(
+            {
+                f"length ÷ the oracle's at {fewest:,} rows": first.map("{:.3f}".format),
+                f"at {most:,}": as_text(last, ".3f"),
+            }
+        ),
+        NEAR_ORACLE,
+        all_within(last, NEAR_ORACLE),
     )
 
 

@@ -96,6 +96,10 @@ def by_name(patterns: np.ndarray) -> dict[str, np.ndarray]:
     return dict(zip(pattern_names(patterns), patterns, strict=True))
 
 
+def every_pattern(dimension: int) -> np.ndarray:
+    return np.array(list(product([False, True], repeat=dimension)))
+
+
 def extremes(dimension: int) -> dict[str, np.ndarray]:
     """Nothing missing; only X4 observed, the authors' other extreme; and only X3 observed, which is much harder."""
     return by_name(np.vstack([np.zeros(dimension, bool), ~np.eye(dimension, dtype=bool)[[3, 2]]]))
@@ -120,8 +124,8 @@ def simulate(
     fitting = draw(train), draw(calibration)
     names = ["cqr+pattern", *MASKING]
     if study == "patterns":
-        patterns = np.array(list(product([False, True], repeat=dimension)))
-        tests = {name: imposed(draw(400 * size, 0), missing) for name, missing in by_name(patterns).items()}
+        patterns = by_name(every_pattern(dimension))
+        tests = {name: imposed(draw(400 * size, 0), missing) for name, missing in patterns.items()}
         names, tests[ALL] = ["qr", "cqr", *names], draw(1000 * size)
     elif study == "gaps":
         ranks = chance.random((dimension, int(100 * size), dimension)).argsort(-1)
