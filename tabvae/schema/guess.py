@@ -9,20 +9,21 @@ from pandas.api.types import infer_dtype
 
 from ..messages import Message, Options
 from .columns import Labels, Numbers, as_numbers, time_kind
+from .spelling import GAPS, GAPS_AMONG_NUMBERS, LIKE_A_NUMBER, is_among
 
 MOST_LABELS = 256
 
 MANY_VALUES = 10
 
+CURRENCY = "[$€£]"
 NUMBER_AS_TEXT = (
-    r"^[<>~$€£]?\s*[-+−]?[$€£]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?\s*(?!(?:st|nd|rd|th)$)([^\W\d_]{0,6}[%$€£°]?)$"
+    rf"^[<>~]?\s*(?:[-+−]?{CURRENCY}\s*)?{LIKE_A_NUMBER}\s*(?!(?i:st|nd|rd|th)$)([^\W\d_]{{0,6}}(?:[%°]|{CURRENCY})?)$"
 )
 """Its one group is the unit."""
 FRACTION = r"[-+−]?\d*[.,]\d+"
 SERIAL = r"0\d+|\d{5,}"
 NUMBERED = r"\d+[ABab]?"
 """Codes that count, of which a few are split in two, such as families 136 and 136A."""
-GAP_WORD = r"(?i)#?n/?a|nan|null|[-–—?.]?"
 IDENTIFIER_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
 REMARKS_NAME = re.compile(r"(?i)(^|[\W_])(remarks?|comments?|notes?)($|[\W_])")
 TICKS = ("x", "y", "yes", "✓", "✔", "checked")
@@ -125,7 +126,8 @@ def stray_among_numbers(counts: pd.Series) -> str | None:
     numeric = units.isin(["", *units[units != ""].mode()[:1]]).to_numpy()
     strays = text[~numeric]
     mostly = counts[numeric].sum() >= 0.9 * counts.sum() or len(strays) < min(numeric.sum(), 4)
-    measured = numeric.sum() > MANY_VALUES or text.str.fullmatch(FRACTION).any() or strays.str.fullmatch(GAP_WORD).any()
+    has_gap_word = is_among(strays, GAPS + GAPS_AMONG_NUMBERS).any()
+    measured = numeric.sum() > MANY_VALUES or text.str.fullmatch(FRACTION).any() or has_gap_word
     if not (mostly and measured and units[~numeric].nunique() <= 1):
         return None
     return [*strays, *text[pd.to_numeric(text, errors="coerce").isna()], *text][0]

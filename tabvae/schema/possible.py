@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
+from .spelling import decimals_of
+
 GRID = 128
 """Values are spread this many by rank and as many by size, so that both crowds and long tails are resolved."""
-
-MOST_DECIMALS = 6
-FLOAT32_ERROR = 2e-7
 
 NEARBY = 5
 WIDE = 2.0
@@ -61,12 +60,10 @@ def empty_bands(numbers: np.ndarray) -> np.ndarray:
 
 def steps_of(distinct: np.ndarray) -> tuple[int, int] | None:
     """The decimals of the sorted `distinct` values, and the largest step, in the last of those, on which they lie."""
-    for decimals in range(MOST_DECIMALS + 1):
-        scaled = distinct * 10.0**decimals
-        whole = scaled.round()
-        if (abs(scaled - whole) <= np.minimum(FLOAT32_ERROR * abs(scaled), 0.01)).all() and abs(whole).max() < 2**52:
-            return decimals, max(int(np.gcd.reduce(np.diff(whole).astype(np.int64))), 1)
-    return None
+    if (decimals := decimals_of(distinct)) is None:
+        return None
+    whole = (distinct * 10.0**decimals).round().astype(np.int64)
+    return decimals, max(int(np.gcd.reduce(np.diff(whole))), 1)
 
 
 def rounded_to(values: np.ndarray, origin: float, steps: tuple[int, int] | None) -> np.ndarray:
