@@ -77,13 +77,13 @@ class Numbers:
     values: tuple[float, ...] = ()
 
     @staticmethod
-    def of(values: pd.Series, kind: str, whole: bool = False) -> "Numbers":
+    def of(values: pd.Series, kind: str, step: float = 0.0) -> "Numbers":
         numbers = as_numbers(values.dropna(), kind)
         core = numbers.clip(np.quantile(numbers, 0.01, method="higher"), np.quantile(numbers, 0.99, method="lower"))
         core = core if core.max() > core.min() else numbers
         scale = float(core.std()) if core.max() > core.min() else 1.0
         low, high = float(numbers.min()), float(numbers.max())
-        step = float(whole) if kind == "number" else time_step(numbers - low)
+        step = step if kind == "number" else time_step(numbers - low)
         midnights = kind == "date" and step < DAY and all(map(is_midnight, values.dropna()))
         return Numbers(values.name, kind, float(core.mean()), scale, low, high, step, midnights)
 
@@ -124,7 +124,8 @@ class Numbers:
         numbers = self.unscale(z)
         if not self.step:
             return numbers
-        return (self.low + ((numbers - self.low) / self.step).round() * self.step).clip(self.low, self.high)
+        stepped = self.low + ((numbers - self.low) / self.step).round() * self.step
+        return np.where(stepped > self.high - self.step / 2, self.high, stepped)  # the sum may miss `high` by a bit
 
     def decode(self, z: np.ndarray, like: pd.Series) -> pd.Series:
         """Values that fit the column `like`."""

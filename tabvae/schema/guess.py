@@ -13,6 +13,9 @@ from .spelling import GAPS, GAPS_AMONG_NUMBERS, LIKE_A_NUMBER, is_among
 
 MOST_LABELS = 256
 
+FEWEST_OF_TWO_VALUES = 5
+"""Fewer cells than this may hold only two values by chance."""
+
 MANY_VALUES = 10
 
 CURRENCY = "[$€£]"
@@ -31,8 +34,11 @@ FEWEST_TICKS, FEWEST_WORDS = 5, 3
 """A column of ticks has at least so many, and a remark so many words."""
 
 
-def guess_column(values: pd.Series, categorical: bool) -> Numbers | Labels | None:
-    """How to model a column; None, with a warning, if it can only be passed through."""
+def guess_column(values: pd.Series, categorical: bool, whole_numbers: bool = False) -> Numbers | Labels | None:
+    """How to model a column; None, with a warning, if it can only be passed through.
+
+    With `whole_numbers`, its values decide whether it takes only whole numbers. Otherwise its dtype does.
+    """
     seen = values.dropna()
     if seen.empty:
         return pass_through(values, "has nothing observed")
@@ -45,15 +51,23 @@ def guess_column(values: pd.Series, categorical: bool) -> Numbers | Labels | Non
         return guess_text(seen)
     numbers = as_numbers(seen, "number")
     if np.isin(numbers, (0, 1)).all():
-        return Labels(values.name, (0, 1)) if numbers.min() < numbers.max() else Numbers.of(seen, "number", True)
-    if inferred == "integer" and seen.is_unique and IDENTIFIER_NAME.search(str(values.name)):
+        return Labels(values.name, (0, 1)) if numbers.min() < numbers.max() else Numbers.of(seen, "number", 1.0)
+    step = step_of(numbers) if whole_numbers else float(inferred == "integer")
+    if step == 1 and seen.is_unique and IDENTIFIER_NAME.search(str(values.name)):
         return pass_through(values, "looks like an identifier")
-    return Numbers.of(seen, "number", whole=inferred == "integer")
+    return Numbers.of(seen, "number", step)
 
 
-def column_to_fill(values: pd.Series, categorical: bool) -> Numbers | Labels | None:
+def step_of(numbers: np.ndarray) -> float:
+    """How far apart fills must lie: as far as the only two values do, or 1 among whole numbers, or else 0."""
+    if len(numbers) >= FEWEST_OF_TWO_VALUES and len(np.unique(numbers)) == 2:
+        return float(np.ptp(numbers))
+    return float((numbers % 1 == 0).all())
+
+
+def column_to_fill(values: pd.Series, categorical: bool, whole_numbers: bool) -> Numbers | Labels | None:
     """`guess_column`, unless the column's blanks say "nothing" and are no gaps."""
-    column = guess_column(values, categorical)
+    column = guess_column(values, categorical, whole_numbers)
     if column is None or categorical or values.notna().all() or isinstance(values.dtype, pd.CategoricalDtype):
         return column
     if holds_remarks(values):

@@ -37,14 +37,14 @@ class Schema:
     lookups: tuple[Lookup, ...] = ()
 
     @staticmethod
-    def infer(frame: pd.DataFrame, categorical: Any = (), subject: Hashable = None) -> "Schema":
+    def infer(frame: pd.DataFrame, categorical: Any = (), subject: Hashable = None, whole_numbers: bool = False) -> "Schema":
         check_shape(frame, FEWEST_ROWS)
         categorical = as_names(categorical, frame.columns)
         if unknown := [name for name in categorical if name not in frame.columns]:
             raise ValueError(f"categorical names {unknown[0]!r}, which is not a column of the table.")
         person = None if subject is None else Subject.of(frame, subject)
         others = frame if person is None else frame.drop(columns=[subject])
-        columns = [column_to_fill(values, name in categorical) for name, values in others.items()]
+        columns = [column_to_fill(values, name in categorical, whole_numbers) for name, values in others.items()]
         if not any(columns):
             raise ValueError("No column can be modelled: at least one must hold numbers, dates or labels.")
         numbers = tuple(column for column in columns if isinstance(column, Numbers))
@@ -61,14 +61,15 @@ class Schema:
         return Schema(state["names"], numbers, labels, subject, sums, lookups)
 
     @staticmethod
-    def of_pixels(frame: pd.DataFrame, shape: tuple[int, int]) -> "Schema":
+    def of_pixels(frame: pd.DataFrame, shape: tuple[int, int], whole_numbers: bool = False) -> "Schema":
         """Numbers on one shared scale: a scale of its own would magnify a pixel that is nearly always blank."""
         check_shape(frame, FEWEST_ROWS)
         if frame.shape[1] != shape[0] * shape[1]:
             raise ValueError(f"image_shape={shape} needs {shape[0] * shape[1]} columns, not {frame.shape[1]}.")
         pixels = np.stack([as_numbers(values, "number") for _, values in frame.items()], dtype=np.float32)
         centre, scale, low, high = (float(f(pixels)) for f in (np.nanmean, np.nanstd, np.nanmin, np.nanmax))
-        numbers = tuple(Numbers(name, "number", centre, scale or 1.0, low, high, 0.0) for name in frame.columns)
+        step = float(whole_numbers and np.array_equal(pixels, pixels.round(), equal_nan=True))
+        numbers = tuple(Numbers(name, "number", centre, scale or 1.0, low, high, step) for name in frame.columns)
         return Schema(tuple(frame.columns), numbers, ())
 
     def by_range(self) -> "Schema":
@@ -179,7 +180,7 @@ class Schema:
             rows[self.subject.name] = ("subject", f"{len(self.subject.ids)} of them")
         for numbers in self.numbers:
             low, high = numbers.decode(np.array([-np.inf, np.inf]), pd.Series(dtype=float))
-            kind = "whole number" if numbers.kind == "number" and numbers.step else numbers.kind
+            kind = "whole number" if numbers.kind == "number" and numbers.step == 1 else numbers.kind
             rows[numbers.name] = (kind, f"{low:g} to {high:g}" if numbers.kind == "number" else f"{low} to {high}")
         for column in self.labels:
             shown = ", ".join(map(str, column.labels[:5])) + (", …" if len(column.labels) > 5 else "")
