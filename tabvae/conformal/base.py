@@ -1,60 +1,137 @@
-"""What intervals and sets have in common: the calibration rows, their checks, and the table of coverage."""
+"""What intervals and sets have in common: the model, the calibration rows, and each method's cut-off on the scores."""
 
 import copy
 import warnings
-from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from ..checks import Table, check_alpha
-from .groups import chosen_groups, named_groups, unexplained
+from .groups import group_cutoffs, guaranteed_groups, named_groups
+from .masking import exact_corrections
+from .outcomes import outcome_codes, outcome_series
 from .predictor import Predictor
 from .randomness import FALSE_ALARMS, NotRandomWarning, sign_of_cause
+from .scope import Scope
+from .scores import conformal_quantile
 
 MASKING = ("exact", "nested", "nested-star")
+CHANGEABLE = {"method", "alpha", "extra_gaps", "per_class"}
+"""The parameters that a fit and a calibration outlive."""
 
 
 class Calibrated(BaseEstimator):
-    """An estimator whose `model` may come fitted, and stays so in a clone. Calibration makes its `predictor_`."""
+    """An estimator whose `model` may come fitted, and stays so in a clone."""
 
     methods: ClassVar[tuple[str, ...]]
     method: str
     alpha: float
     model: Any
-    predictor_: Any
 
     def __sklearn_clone__(self) -> Self:
         return super().__sklearn_clone__().set_params(model=copy.deepcopy(self.model))
+
+    def set_params(self, **params: Any) -> Self:
+        if not params.keys() <= CHANGEABLE:
+            self._forget()
+        return super().set_params(**params)
+
+    def fit(self, X: Table, y: ArrayLike) -> Self:
+        """Fit what is yet to be fitted, and forget any calibration. NaN marks a gap."""
+        self._check_parameters()
+        predictor = self._fit(X, outcome_series(y, len(X)))
+        self._forget()
+        self.fitted_ = predictor
+        return self
+
+    def calibrate(self, X: Table, y: ArrayLike) -> Self:
+        """Keep rows that took no part in fitting, to calibrate on."""
+        self._check_parameters()
+        truth = outcome_series(y, len(X))
+        predictor = getattr(self, "fitted_", None) or self._wrap(X, truth)
+        rows, codes = predictor.encode(X), outcome_codes(truth, predictor.labels)
+        scope, kept = Scope.of(predictor, X)
+        self.scores_ = self._score(predictor.predict(rows[kept]), codes[kept])
+        self.predictor_, self.scope_, self.calibration_ = predictor, scope, (rows[kept], codes[kept])
+        self.cause_: str | None = None
+        self._check_gaps()
+        return self
+
+    def _fit(self, X: Table, y: pd.Series) -> Predictor | None:
+        """A predictor that is fitted to these rows; or None, if the `model` is taken as it is."""
+        raise NotImplementedError
+
+    def _wrap(self, X: Table, y: pd.Series) -> Predictor:
+        """A predictor around the `model`, which came fitted."""
+        raise NotImplementedError
 
     def _score(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         """How badly each prediction fits its outcome."""
         raise NotImplementedError
 
-    def _keep(self, predictor: Predictor, X: Table, y: np.ndarray) -> Self:
-        """Calibrate on those of these rows that can vouch for new ones."""
-        rows, kept = predictor.encode(X), predictor.calibrate_on(X)
-        self.predictions_ = predictor.predict(rows[kept])
-        self.predictor_, self.calibration_ = predictor, (rows[kept], y[kept])
-        self.cause_: str | None = None
-        self._check_gaps()
-        return self
+    def _parts(self) -> list[np.ndarray]:
+        """The calibration rows, in parts that each have cut-offs of their own."""
+        return [np.arange(len(self.scores_))]
 
-    def _read(self, X: Table, caller: str) -> np.ndarray:
+    def _forget(self) -> None:
+        self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+
+    def _read(self, X: Table) -> np.ndarray:
         """The encoded rows, with a warning for whatever leaves them without the guarantee."""
         self._check_parameters()
         if not hasattr(self, "calibration_"):
-            raise NotFittedError(
-                f"Call fit if there is a model to fit, then calibrate with held-out rows, before {caller}."
-            )
-        rows = self.predictor_.encode(X)
-        self.predictor_.far_rows(X)
-        self.predictor_.other_subjects(X)
+            raise NotFittedError("Call fit if there is a model to fit, then calibrate with held-out rows.")
+        frame = self.predictor_.frame_of(X)
+        rows = self.predictor_.encode(frame)
+        self.scope_.far_rows(frame)
+        self.scope_.other_subjects(frame)
         self._check_gaps()
         return rows
+
+    def _cutoffs(self, method: str, rows: np.ndarray, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The highest score that each row may have, and how many of the calibration rows in `part` it came from."""
+        X_cal, y_cal = self.calibration_
+        if method == "exact":
+            return exact_corrections(self.predictor_.predict, X_cal[part], y_cal[part], rows, self.alpha, self._score)
+        if method == "marginal":
+            return np.full(len(rows), conformal_quantile(self.scores_[part], self.alpha)), np.full(len(rows), len(part))
+        members = self._groups(rows).to_numpy()
+        cutoffs = group_cutoffs(self.scores_[part], members[part], members[len(X_cal) :], self.alpha)
+        return cutoffs, np.where(np.isinf(cutoffs), 0, len(part))
+
+    def _groups(self, rows: np.ndarray) -> pd.DataFrame:
+        """Which groups each calibration row is a member of, and then each of `rows`."""
+        return named_groups(pd.isna(self.calibration_[0]), pd.isna(rows), self.predictor_.names)
+
+    def _coverage(self, X: Table, measures: pd.DataFrame) -> pd.DataFrame:
+        """The means of each row's `measures` in each group."""
+        with warnings.catch_warnings(action="ignore"):  # the prediction has given these
+            groups = self._groups(self.predictor_.encode(X))
+            beyond = self.scope_.other_subjects(self.predictor_.frame_of(X))
+        complements = {f"{name} missing": f"{name} observed" for name in self.predictor_.names}
+        table = {}
+        for name, promised in zip(groups, self._promised(groups.to_numpy()).tolist(), strict=True):
+            members = groups[name].to_numpy()[-len(X) :]
+            sides = {name: members}
+            if name in complements and members.any():
+                sides[complements[name]] = ~members
+            for side, inside in sides.items():
+                if inside.any():
+                    guaranteed = promised and not beyond[inside].any()
+                    table[side] = {"rows": inside.sum(), **measures[inside].mean(), "guaranteed": guaranteed}
+        return pd.DataFrame.from_dict(table, "index").rename_axis("group")
+
+    def _promised(self, members: np.ndarray) -> np.ndarray:
+        """For each group, whether the method promises it `1 - alpha`."""
+        if self.method in MASKING:
+            return np.full(members.shape[1], self.method == "exact" and not self.cause_)
+        if self.method == "marginal":
+            return np.asarray(members.all(0))
+        return np.all([guaranteed_groups(members, part, self.alpha) for part in self._parts()], axis=0)
 
     def _check_gaps(self) -> None:
         """Test masking's assumption when it is first needed, since `method` may change after calibration."""
@@ -70,40 +147,6 @@ class Calibrated(BaseEstimator):
                 NotRandomWarning,
                 stacklevel=4,
             )
-
-    def _groups(self, rows: np.ndarray) -> list[np.ndarray]:
-        """Which groups each calibration row is a member of, and each of `rows`."""
-        return np.split(self._named_groups(rows).to_numpy(), [len(self.predictions_)])
-
-    def _named_groups(self, rows: np.ndarray) -> pd.DataFrame:
-        return named_groups(pd.isna(self.calibration_[0]), pd.isna(rows), self.predictor_.names)
-
-    def _coverage(self, X: Table, measures: dict[str, np.ndarray], parts: Sequence[np.ndarray]) -> pd.DataFrame:
-        """The means of `measures` in each group. The calibration rows of each of `parts` have cut-offs of their own."""
-        with warnings.catch_warnings(action="ignore"):  # the prediction has given these
-            groups, unvouched = self._named_groups(self.predictor_.encode(X)), self.predictor_.other_subjects(X)
-        promised = self._promised(groups.to_numpy(), parts)
-        complements = {f"{name} missing": f"{name} observed" for name in self.predictor_.names}
-        measured, table = pd.DataFrame(measures), {}
-        for name, is_promised in zip(groups, promised.tolist(), strict=True):
-            members = groups[name].to_numpy()[-len(X) :]
-            sides = {name: members}
-            if name in complements and members.any():
-                sides[complements[name]] = ~members
-            for side, inside in sides.items():
-                if inside.any():
-                    guaranteed = is_promised and not unvouched[inside].any()
-                    table[side] = {"rows": inside.sum(), **measured[inside].mean(), "guaranteed": guaranteed}
-        return pd.DataFrame.from_dict(table, "index").rename_axis("group")
-
-    def _promised(self, members: np.ndarray, parts: Sequence[np.ndarray]) -> np.ndarray:
-        """For each group, whether the method promises it `1 - alpha`."""
-        if self.method == "groups":  # those that were chosen, and any that follows from them
-            chosen = [members[:, chosen_groups(members[part], self.alpha)] for part in parts]
-            return np.isclose(sum(unexplained(members, groups) for groups in chosen), 0)
-        if self.method == "marginal":
-            return np.asarray(members.all(0))
-        return np.full(members.shape[1], self.method == "exact" and not self.cause_)
 
     def _check_parameters(self) -> None:
         check_alpha(self.alpha)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,33 +13,18 @@ from sklearn.exceptions import NotFittedError
 from ..checks import RandomState, Table, draw_seed
 from ..imputer import Imputer
 from .base import MASKING, Calibrated
-from .groups import group_cutoffs
-from .masking import masked_intervals
-from .own import PairQuantiles
+from .masking import nested_intervals
+from .outcomes import outcome_codes, outcome_series, repeated_values, snap
+from .own import OwnModels
 from .predictor import Predictor
-from .quantiles import ImputeThenRegress, ModelQuantiles
-from .scores import (
-    conformal_quantile,
-    outcome_series,
-    outcomes,
-    repeated_values,
-    rows_needed,
-    score,
-    snap,
-    warn_if_too_few,
-    widen,
-)
-
-METHODS = ("marginal", *MASKING)
-"""Those of Zaffran et al."""
+from .quantiles import ImputeThenRegress
+from .scores import rows_needed, score, warn_if_too_few, widen
+from .target import ImputerTarget
 
 
-def numeric_outcomes(y: ArrayLike, rows: int) -> np.ndarray:
-    """`outcomes`, with a pointer to sets if they are labels."""
-    values = outcome_series(y, rows)
-    if values.nunique() == 2 < rows:
-        warnings.warn("The outcome has only two values, so intervals say little. Use MaskedSets.", stacklevel=3)
-    return outcomes(values, rows)
+def warn_of_two_values(y: pd.Series) -> None:
+    if y.nunique() == 2 < len(y):
+        warnings.warn("The outcome has only two values, so intervals say little. Use MaskedSets.", stacklevel=4)
 
 
 def is_pair(model: Any) -> bool:
@@ -77,7 +62,7 @@ class MaskedCQR(Calibrated):
         (1, 2)
     """
 
-    methods = (*METHODS, "groups")
+    methods = ("marginal", *MASKING, "groups")
 
     def __init__(
         self,
@@ -102,31 +87,10 @@ class MaskedCQR(Calibrated):
         self.extra_gaps = extra_gaps
         self.random_state = random_state
 
-    def fit(self, X: Table, y: ArrayLike) -> Self:
-        """Fit the imputer and the quantiles, and forget any calibration. NaN marks a gap."""
-        self._check_parameters()
-        self.__dict__.pop("calibration_", None)
-        if self.model is None:
-            y = numeric_outcomes(y, len(X))
-            options = (self.alpha, self.add_pattern, self.imputer, self.regressor, draw_seed(self.random_state))
-            self.quantiles_: Predictor = ImputeThenRegress(X, y, *options)
-        return self
-
-    def calibrate(self, X: Table, y: ArrayLike) -> Self:
-        """Keep rows that took no part in fitting, to correct the intervals with."""
-        self._check_parameters()
-        if self.model is None:
-            if not hasattr(self, "quantiles_"):
-                raise NotFittedError("Call fit with the training rows before calibrate.")
-            return self._keep(self.quantiles_, X, outcomes(y, len(X)))
-        quantiles: Predictor
-        if isinstance(self.model, Imputer):
-            quantiles = ModelQuantiles(self.model, self.target, self.alpha)
-        else:
-            quantiles = PairQuantiles(self.model, X, self.target)
-        self._keep(quantiles, X, numeric_outcomes(y, len(X)))
-        self.quantiles_ = quantiles
-        return self
+    @property
+    def quantiles_(self) -> Predictor | None:
+        """The uncalibrated model."""
+        return self.predictor_ if hasattr(self, "predictor_") else self.fitted_
 
     def predict_interval(self, X: Table, return_counts: bool = False) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
         """Intervals, (n, 2); with `return_counts`, also how many calibration rows served each.
@@ -134,21 +98,17 @@ class MaskedCQR(Calibrated):
         With too few of them an interval is infinite, and there is a warning. One that a negative correction turns
         inside out is returned as its midpoint.
         """
-        rows = self._read(X, "predict_interval")
-        predict, (X_cal, y_cal) = self.predictor_.predict, self.calibration_
-        scores, advice = score(self.predictions_, y_cal), "method='nested-star' can use more of them."
-        if self.method in MASKING:
-            intervals, counts = masked_intervals(predict, X_cal, y_cal, rows, self.alpha, self._select)
-        elif self.method == "groups":
-            members_cal, members = self._groups(rows)
-            cutoffs = group_cutoffs(scores, members_cal, members, self.alpha)
-            intervals, counts = widen(predict(rows), cutoffs), np.where(np.isinf(cutoffs), 0, len(y_cal))
-            advice = "Too few of them are in the same groups."
+        rows, (X_cal, y_cal) = self._read(X), self.calibration_
+        if self.method in ("nested", "nested-star"):
+            most_extra = np.inf if self.method == "nested" else self.extra_gaps
+            intervals, counts = nested_intervals(self.predictor_.predict, X_cal, y_cal, rows, self.alpha, most_extra)
         else:
-            intervals = widen(predict(rows), conformal_quantile(scores, self.alpha))
-            counts = np.full(len(rows), len(y_cal))
+            corrections, counts = self._cutoffs(self.method, rows, *self._parts())
+            intervals = widen(self.predictor_.predict(rows), corrections)
         intervals = snap(intervals, repeated_values(y_cal))
-        warn_if_too_few(counts, self.alpha, advice if len(y_cal) >= rows_needed(self.alpha) else "")
+        effect = f"{np.sum(counts < rows_needed(self.alpha))} of {len(rows)} intervals are infinite"
+        advice = "method='nested-star' can use more." if self.method in MASKING else "Too few share their groups."
+        warn_if_too_few(counts, self.alpha, effect, advice if len(y_cal) >= rows_needed(self.alpha) else "")
         return (intervals, counts) if return_counts else intervals
 
     def coverage(self, X: Table, y: ArrayLike) -> pd.DataFrame:
@@ -156,19 +116,27 @@ class MaskedCQR(Calibrated):
 
         `guaranteed` says whether the method promises that group `1 - alpha`, on average over calibration sets.
         """
-        (lower, upper), truth = np.transpose(self.predict_interval(X)), outcomes(y, len(X))
-        measures = {"coverage": (lower <= truth) & (truth <= upper), "length": upper - lower}
-        return self._coverage(X, measures, [np.arange(len(self.predictions_))])
+        intervals = np.asarray(self.predict_interval(X))
+        covered = score(intervals, outcome_codes(outcome_series(y, len(X)))) <= 0
+        return self._coverage(X, pd.DataFrame({"coverage": covered, "length": np.ptp(intervals, axis=1)}))
+
+    def _fit(self, X: Table, y: pd.Series) -> Predictor | None:
+        if self.model is not None:
+            return None
+        warn_of_two_values(y)
+        options = (self.alpha, self.add_pattern, self.imputer, self.regressor, draw_seed(self.random_state))
+        return ImputeThenRegress(X, outcome_codes(y), *options)
+
+    def _wrap(self, X: Table, y: pd.Series) -> Predictor:
+        if self.model is None:
+            raise NotFittedError("Call fit with the training rows before calibrate.")
+        if isinstance(self.model, Imputer):
+            return ImputerTarget(self.model, self.target, self.alpha, of_labels=False)
+        warn_of_two_values(y)
+        return OwnModels(self.model, X, self.target)
 
     def _score(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         return score(predictions, y)
-
-    def _select(self, extra: np.ndarray) -> np.ndarray:
-        """The calibration rows to use, given how many gaps each has beyond the test row's."""
-        if self.method != "nested-star":
-            return extra <= (0 if self.method == "exact" else np.inf)
-        enough = np.sort(extra)[: 2 * rows_needed(self.alpha)][-1]
-        return extra <= (enough if self.extra_gaps is None else self.extra_gaps)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import norm
 
 from ..checks import check_alpha
+from .masking import distinct_rows
 
 BETA = (1, 2, -1, 3, -0.5, -1, 0.3, 1.7, 0.4, -0.3)
 
@@ -34,10 +35,10 @@ def oracle_length(
     beta, cov, missing = np.asarray(beta, float), np.asarray(cov, float), np.asarray(missing, bool)
     if cov.shape != beta.shape * 2 or missing.shape[-1:] != beta.shape:
         raise ValueError(f"beta {beta.shape}, cov {cov.shape} and missing {missing.shape} must agree on the dimension.")
-    patterns, inverse = np.unique(np.atleast_2d(missing), axis=0, return_inverse=True)
+    patterns, place = distinct_rows(np.atleast_2d(missing))
     explained = np.array([regression(beta, cov, pattern) @ cov @ beta for pattern in patterns])
     unexplained = (beta @ cov @ beta - explained).clip(min=0)
-    lengths = 2 * norm.ppf(1 - alpha / 2) * np.sqrt(unexplained + noise_sd**2)[inverse.ravel()]
+    lengths = 2 * norm.ppf(1 - alpha / 2) * np.sqrt(unexplained + noise_sd**2)[place]
     return lengths if missing.ndim > 1 else float(lengths[0])
 
 
@@ -80,7 +81,7 @@ class GaussianLinear:
 
     def oracle_interval(self, X: np.ndarray, alpha: float = 0.1) -> np.ndarray:
         """The shortest interval for each row, (n, 2)."""
-        patterns, inverse = np.unique(np.isnan(X), axis=0, return_inverse=True)
-        coefficients = np.array([regression(self.beta, self.cov, pattern) for pattern in patterns])[inverse.ravel()]
+        patterns, place = distinct_rows(np.isnan(X))
+        coefficients = np.array([regression(self.beta, self.cov, pattern) for pattern in patterns])[place]
         centre = self.mean @ self.beta + (coefficients * np.nan_to_num(X - self.mean)).sum(1)
         return centre[:, None] + np.outer(self.oracle_length(np.isnan(X), alpha), [-0.5, 0.5])

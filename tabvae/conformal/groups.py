@@ -56,6 +56,11 @@ def chosen_groups(members: np.ndarray, alpha: float) -> list[int]:
     return chosen
 
 
+def guaranteed_groups(members: np.ndarray, calibration: np.ndarray, alpha: float) -> np.ndarray:
+    """Whether each group is chosen on the `calibration` rows of `members`, or follows exactly from those that are."""
+    return np.isclose(unexplained(members, members[:, chosen_groups(members[calibration], alpha)]), 0)
+
+
 def unexplained(groups: np.ndarray, others: np.ndarray) -> np.ndarray:
     """For each of `groups`, the squared error of its best fit by the `others`: roughly, how many rows set it apart."""
     groups, others = groups.astype(float), others.astype(float)

@@ -1,102 +1,104 @@
-"""Masking: hide in the calibration rows whatever the test row lacks."""
+"""The poster's two algorithms. Both hide in the calibration rows whatever the test row lacks. NaN marks a gap."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from .scores import conformal_quantile, ordered, score
+from .scores import conformal_quantile, ordered, rows_needed, score
 
-BATCH_ROWS = 50_000
+BATCH_ROWS = 20_000
 """Roughly how many masked rows are predicted at once."""
-BLOCK_PAIRS = 1_000_000
-"""The most pairs of a test row and a calibration row that one block compares."""
+MOST_PAIRS = 1_000_000
+"""The most pairs of a test row and a calibration row that are compared at once."""
+
+T = TypeVar("T")
+Predict = Callable[[np.ndarray], np.ndarray]
+Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-@dataclass(frozen=True)
-class Block:
-    """Test rows that share a pattern, and the calibration rows that serve them.
+def exact_corrections(
+    predict: Predict, X_cal: np.ndarray, y_cal: np.ndarray, X: np.ndarray, alpha: float, score: Score = score
+) -> tuple[np.ndarray, np.ndarray]:
+    """CQR with masking on subsets: each test row's correction, and how many calibration rows it came from.
 
-    Calibration row i is scored under its own gaps joined with the test pattern, which is `patterns[pattern_of[i]]`.
+    Those are the rows whose gaps lie within the test row's pattern. They are scored with that whole pattern hidden.
     """
+    missing_cal, corrections, counts = pd.isna(X_cal), np.full(len(X), np.inf), np.zeros(len(X), int)
 
-    test: np.ndarray
-    calibration: np.ndarray
-    patterns: np.ndarray
-    pattern_of: np.ndarray
+    def subsets() -> Iterator[tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]]:
+        for pattern, test in by_pattern(X):
+            usable = np.flatnonzero(extra_gaps(missing_cal, pattern) == 0)
+            counts[test] = len(usable)
+            if len(usable) >= rows_needed(alpha):
+                yield hidden(X_cal[usable], pattern), (test, usable)
 
-    @property
-    def size(self) -> int:
-        return len(self.calibration) + len(self.test) * len(self.patterns)
+    for predictions, (test, usable) in in_batches(predict, subsets()):
+        corrections[test] = conformal_quantile(score(predictions, y_cal[usable]), alpha)
+    return corrections, counts
 
-    def masked(self, X_cal: np.ndarray) -> np.ndarray:
-        return np.where(self.patterns[self.pattern_of], np.nan, X_cal[self.calibration])
 
-    def queries(self, X_cal: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """The masked calibration rows, then each test row under each pattern."""
-        tests = np.where(self.patterns, np.nan, X[self.test, None]).reshape(-1, X.shape[1])
-        return np.vstack([self.masked(X_cal), tests])
+def nested_intervals(
+    predict: Predict, X_cal: np.ndarray, y_cal: np.ndarray, X: np.ndarray, alpha: float, most_extra: float | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """CQR with masking: each test row's interval, and how many calibration rows it came from.
 
-    def intervals(self, quantiles: np.ndarray, y_cal: np.ndarray, alpha: float) -> np.ndarray:
-        n = len(self.calibration)
-        scores = score(quantiles[:n], y_cal[self.calibration])
-        lower, upper = quantiles[n:].T.reshape(2, len(self.test), len(self.patterns))[..., self.pattern_of]
-        return ordered(-conformal_quantile(scores - lower, alpha), conformal_quantile(upper + scores, alpha))
+    A calibration row and the test row are both predicted under their gaps joined, and the one's score widens the
+    other's quantiles. The poster keeps every calibration row. Its follow-up keeps those with at most `most_extra`
+    gaps that the test row lacks; None takes the fewest that leave twice the rows needed.
+    """
+    missing_cal, intervals, counts = pd.isna(X_cal), np.tile([-np.inf, np.inf], (len(X), 1)), np.zeros(len(X), int)
+
+    def blocks() -> Iterator[tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]]:
+        for pattern, rows in by_pattern(X):
+            extra = extra_gaps(missing_cal, pattern)
+            most = np.sort(extra)[: 2 * rows_needed(alpha)][-1] if most_extra is None else most_extra
+            kept = np.flatnonzero(extra <= most)
+            if not len(kept):
+                continue
+            joined, place = distinct_rows(missing_cal[kept] | pattern)
+            size = max(min(BATCH_ROWS // len(joined), MOST_PAIRS // len(kept)), 1)
+            for test in np.split(rows, range(size, len(rows), size)):
+                copies = hidden(X[test, None], joined).reshape(-1, X.shape[1])  # one for each distinct joined pattern
+                yield np.vstack([hidden(X_cal[kept], pattern), copies]), (test, kept, place)
+
+    for quantiles, (test, kept, place) in in_batches(predict, blocks()):
+        scores = score(quantiles[: len(kept)], y_cal[kept])
+        lower, upper = quantiles[len(kept) :].T.reshape(2, len(test), -1)[..., place]  # (test rows, kept rows)
+        intervals[test] = ordered(-conformal_quantile(scores - lower, alpha), conformal_quantile(upper + scores, alpha))
+        counts[test] = len(kept)
+    return intervals, counts
+
+
+def hidden(X: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    return np.where(missing, np.nan, X)
+
+
+def extra_gaps(missing: np.ndarray, pattern: np.ndarray) -> np.ndarray:
+    """How many gaps each row has outside the `pattern`."""
+    return missing[:, ~pattern].sum(1)
 
 
 def distinct_rows(missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct patterns, and each row's place among them."""
     packed = np.ascontiguousarray(np.packbits(missing, axis=1))  # one key a row sorts far faster than many columns
-    _, first, inverse = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
-    return missing[first], inverse
+    _, first, place = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    return missing[first], place
 
 
-def blocks(missing_cal: np.ndarray, missing: np.ndarray, select: Callable[[np.ndarray], np.ndarray]) -> Iterator[Block]:
-    """Group the test rows by pattern. `select` picks calibration rows from how many extra gaps each has."""
-    patterns, inverse = distinct_rows(missing)
-    groups = np.split(inverse.argsort(kind="stable"), np.bincount(inverse).cumsum()[:-1])
-    for pattern, rows in zip(patterns, groups, strict=True):
-        kept = np.flatnonzero(select((missing_cal & ~pattern).sum(1)))
-        joined, pattern_of = distinct_rows(missing_cal[kept] | pattern)
-        most = max(min(BATCH_ROWS // max(len(joined), 1), BLOCK_PAIRS // max(len(kept), 1)), 1)
-        for start in range(0, len(rows), most):
-            yield Block(rows[start : start + most], kept, joined, pattern_of)
+def by_pattern(X: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each distinct pattern, and the rows that have it."""
+    patterns, place = distinct_rows(pd.isna(X))
+    return zip(patterns, np.split(place.argsort(kind="stable"), np.bincount(place).cumsum()[:-1]), strict=True)
 
 
-def batches(stream: Iterator[Block]) -> Iterator[list[Block]]:
-    batch, size = [], 0
-    for block in stream:
-        batch.append(block)
-        if (size := size + block.size) >= BATCH_ROWS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def masked_intervals(
-    predict: Callable[[np.ndarray], np.ndarray],
-    X_cal: np.ndarray,
-    y_cal: np.ndarray,
-    X: np.ndarray,
-    alpha: float,
-    select: Callable[[np.ndarray], np.ndarray],
-) -> tuple[np.ndarray, np.ndarray]:
-    """The nested formula on the selected calibration rows: the intervals, and how many rows served each."""
-    intervals, served = np.tile([-np.inf, np.inf], (len(X), 1)), np.zeros(len(X), int)
-    for batch in batches(block for block in blocks(pd.isna(X_cal), pd.isna(X), select) if block.size):
-        quantiles = predict(np.vstack([block.queries(X_cal, X) for block in batch]))
-        for block, part in zip(batch, np.split(quantiles, np.cumsum([b.size for b in batch])), strict=False):
-            intervals[block.test], served[block.test] = block.intervals(part, y_cal, alpha), len(block.calibration)
-    return intervals, served
-
-
-def masked_predictions(
-    predict: Callable[[np.ndarray], np.ndarray], X_cal: np.ndarray, missing: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Exact masking: test rows that share a pattern, the calibration rows within it, and their predictions under it."""
-    for batch in batches(block for block in blocks(pd.isna(X_cal), missing, np.logical_not) if block.size):
-        predictions = predict(np.vstack([block.masked(X_cal) for block in batch]))
-        parts = np.split(predictions, np.cumsum([len(block.calibration) for block in batch]))
-        yield from ((block.test, block.calibration, part) for block, part in zip(batch, parts, strict=False))
+def in_batches(predict: Predict, tasks: Iterator[tuple[np.ndarray, T]]) -> Iterator[tuple[np.ndarray, T]]:
+    """Replace each task's rows by their predictions. A call to a model is slow, so many tasks share one."""
+    for first in tasks:
+        batch, ends = [first], [len(first[0])]
+        while ends[-1] < BATCH_ROWS and (task := next(tasks, None)):
+            batch.append(task)
+            ends.append(ends[-1] + len(task[0]))
+        tables, notes = zip(*batch, strict=True)
+        yield from zip(np.split(predict(np.vstack(tables)), ends[:-1]), notes, strict=True)

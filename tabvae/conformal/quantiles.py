@@ -1,8 +1,6 @@
-"""Uncalibrated quantiles of an outcome, from rows with gaps."""
+"""Impute, then regress: uncalibrated quantiles of an outcome, from rows with gaps."""
 
 import warnings
-from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,21 +9,14 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
-from sklearn.linear_model import BayesianRidge
 from sklearn.preprocessing import FunctionTransformer
 
 from ..checks import Table
-from ..imputer import Imputer
-from ..models import Batch
-from ..models.cells import only
-from ..schema.columns import Labels, Numbers, as_numbers
+from ..schema.columns import Labels, Numbers
 from ..schema.frames import as_frame
 from ..schema.guess import guess_column
 from .network import QuantileNetwork
-from .predictor import Predictor
-from .target import ModelTarget
-
-BLOCK_ROWS = 8192
+from .predictor import AsGiven, Predictor
 
 
 def fresh(estimator: BaseEstimator, seed: int) -> Any:
@@ -55,7 +46,7 @@ def at_level(regressor: BaseEstimator, level: float) -> BaseEstimator:
 
 def imputer_of(choice: BaseEstimator | str | None) -> BaseEstimator:
     if choice is None:
-        return IterativeImputer(BayesianRidge(), keep_empty_features=True)
+        return IterativeImputer(keep_empty_features=True)
     if choice == "passthrough":
         return FunctionTransformer()
     if not hasattr(choice, "transform"):
@@ -65,16 +56,17 @@ def imputer_of(choice: BaseEstimator | str | None) -> BaseEstimator:
 
 def replay(imputer: IterativeImputer, X: np.ndarray) -> np.ndarray:
     """`imputer.transform(X)` for linear steps, several times faster: `nested` imputes hundreds of copies of a row."""
-    filled = np.where(np.isnan(X), imputer.initial_imputer_.statistics_, X).T.copy()
-    weights = np.zeros((len(imputer.imputation_sequence_), X.shape[1]))
-    for weight, step in zip(weights, imputer.imputation_sequence_, strict=True):
-        weight[step.neighbor_feat_idx] = step.estimator.coef_
-    for start in range(0, len(X), BLOCK_ROWS):
-        block = slice(start, start + BLOCK_ROWS)
-        part, missing = filled[:, block], np.isnan(X[block]).T.copy()
-        for weight, step in zip(weights, imputer.imputation_sequence_, strict=True):
-            np.copyto(part[step.feat_idx], weight @ part + step.estimator.intercept_, where=missing[step.feat_idx])
+    missing, filled = np.isnan(X).T.copy(), imputer.initial_imputer_.transform(X).T.copy()  # (columns, rows)
+    for column, others, regression in imputer.imputation_sequence_:
+        weights = np.zeros(len(filled))
+        weights[others] = regression.coef_
+        np.copyto(filled[column], weights @ filled + regression.intercept_, where=missing[column])
     return filled.T
+
+
+def column_of(values: pd.Series) -> AsGiven | Numbers | Labels | None:
+    """Numbers reach the imputer and the regressor unscaled. Dates and labels become numbers."""
+    return AsGiven.of(values) if pd.api.types.is_numeric_dtype(values) else guess_column(values, categorical=False)
 
 
 class ImputeThenRegress(Predictor):
@@ -92,8 +84,7 @@ class ImputeThenRegress(Predictor):
     ) -> None:
         frame = as_frame(X)
         self.given, self.add_pattern, self.linear = list(frame.columns), add_pattern, imputer is None
-        self.columns = list(filter(None, (column_of(values) for _, values in frame.items())))
-        self.names = [column.name for column in self.columns]
+        self.columns = [column for _, values in frame.items() if (column := column_of(values))]
         rows = self.encode(frame)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # any fixed imputer is valid
             self.imputer = fresh(imputer_of(imputer), seed).fit(rows)
@@ -107,12 +98,8 @@ class ImputeThenRegress(Predictor):
         for model in self.regressors:
             model.fit(features, y)
 
-    def encode(self, X: Table) -> np.ndarray:
-        """One float for each column, with NaN for a gap or for a label not seen at fit."""
-        frame = as_frame(X, self.given)
-        return np.stack([column.encode(frame[column.name]) for column in self.columns], axis=1)
-
     def features(self, rows: np.ndarray) -> np.ndarray:
+        """The imputed rows, then each label as a one-hot vector, then the pattern."""
         if self.linear:
             filled = replay(self.imputer, rows)
         else:  # IterativeImputer treats a batch of nothing but gaps differently, so a complete row goes along
@@ -126,33 +113,3 @@ class ImputeThenRegress(Predictor):
         features = self.features(rows)
         first, second = np.column_stack([model.predict(features) for model in self.regressors]).T
         return np.column_stack([np.minimum(first, second), np.maximum(first, second)])
-
-
-class ModelQuantiles(ModelTarget):
-    """The quantiles that a fitted :class:`~tabvae.Imputer` gives to its `target` column. It reads gaps natively."""
-
-    def __init__(self, imputer: Imputer, target: Hashable, alpha: float) -> None:
-        super().__init__(imputer, target)
-        column = self.schema.modelled[self.position]
-        if not isinstance(column, Numbers) or column.kind != "number":
-            advice = "For labels, use MaskedSets." if isinstance(column, Labels) else f"It holds {column.kind}s."
-            raise ValueError(f"The target {target!r} must be a column of numbers. {advice}")
-        self.column, self.alpha = column, alpha
-
-    def belief(self, rows: Batch) -> np.ndarray:
-        z = rows.given_to(self.imputer.model_.interval, self.alpha, only(self.position))
-        return self.column.unscale(z[:, 0].numpy())
-
-
-@dataclass(frozen=True)
-class Raw:
-    """A column of numbers, which reach the user's imputer and regressor unscaled."""
-
-    name: Hashable
-
-    def encode(self, values: pd.Series) -> np.ndarray:
-        return as_numbers(values, "number")
-
-
-def column_of(values: pd.Series) -> Raw | Numbers | Labels | None:
-    return Raw(values.name) if pd.api.types.is_numeric_dtype(values) else guess_column(values, categorical=False)

@@ -1,12 +1,12 @@
 """A test of masking's assumption, that the gaps fall completely at random."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from .masking import distinct_rows
+from .masking import Score, distinct_rows, hidden
 
 FALSE_ALARMS = 0.01
 """If the gaps do fall completely at random, the test says otherwise in at most this share of calibration sets."""
@@ -16,9 +16,7 @@ class NotRandomWarning(UserWarning):
     """The calibration rows show that their gaps depend on the data, so masking guarantees nothing."""
 
 
-def sign_of_cause(
-    rows: np.ndarray, y: np.ndarray, score: Callable[[np.ndarray, np.ndarray], np.ndarray], names: Sequence[Hashable]
-) -> str:
+def sign_of_cause(rows: np.ndarray, y: np.ndarray, score: Score, names: Sequence[Hashable]) -> str:
     """The clearest sign that some column's gaps are not random, in words; empty if there is none.
 
     The rows that lack a column are ranked against those that have it: by each other column, by the outcome, and by the
@@ -28,14 +26,14 @@ def sign_of_cause(
     holed = np.flatnonzero(missing.any(0) & ~missing.all(0))
     if not len(holed):
         return ""
-    witnesses = pd.DataFrame(np.column_stack([rows, y])).infer_objects().apply(as_ordered)
-    by_values = log_chance(missing[:, holed], witnesses)
+    values = pd.DataFrame(np.column_stack([rows, y])).infer_objects().apply(as_ordered)
+    by_values = log_chance(missing[:, holed], values)
     by_score = np.concatenate([log_chance_of_scores(rows, y, score, j) for j in holed.tolist()])
     chances = np.hstack([by_values, by_score])
-    column, witness = np.unravel_index(chances.argmin(), chances.shape)
-    if chances[column, witness] > math.log(FALSE_ALARMS / chances.size):
+    column, clearest = np.unravel_index(chances.argmin(), chances.shape)
+    if chances[column, clearest] > math.log(FALSE_ALARMS / chances.size):
         return ""
-    sign = [*(f"column {name!r}" for name in names), "the outcome", "the size of the model's errors"][witness]
+    sign = [*(f"column {name!r}" for name in names), "the outcome", "the size of the model's errors"][clearest]
     return f"The gaps in column {names[holed[column]]!r} are not random: the rows that have them differ in {sign}."
 
 
@@ -46,16 +44,14 @@ def as_ordered(values: pd.Series) -> pd.Series:
     return pd.Series(values.factorize()[0]).where(values.notna())
 
 
-def log_chance_of_scores(
-    rows: np.ndarray, y: np.ndarray, score: Callable[[np.ndarray, np.ndarray], np.ndarray], column: int
-) -> np.ndarray:
+def log_chance_of_scores(rows: np.ndarray, y: np.ndarray, score: Score, column: int) -> np.ndarray:
     """A score depends on the other gaps too, so only rows that share those are compared."""
-    lacking, hidden = pd.isna(rows[:, column]), np.where(np.arange(rows.shape[1]) == column, np.nan, rows)
-    strata = distinct_rows(pd.isna(hidden))[1]
+    lacking, masked = pd.isna(rows[:, column]), hidden(rows, np.arange(rows.shape[1]) == column)
+    strata = distinct_rows(pd.isna(masked))[1]
     mixed = np.isin(strata, np.intersect1d(strata[lacking], strata[~lacking]))
     if not mixed.any():
         return np.zeros((1, 1))
-    return log_chance(lacking[mixed, None], pd.DataFrame(score(hidden[mixed], y[mixed])), strata[mixed])
+    return log_chance(lacking[mixed, None], pd.DataFrame(score(masked[mixed], y[mixed])), strata[mixed])
 
 
 def log_chance(lacking: np.ndarray, values: pd.DataFrame, strata: np.ndarray | None = None) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The estimator for sets of labels with gaps."""
 
-from collections.abc import Hashable, Iterator
-from typing import Self
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,11 @@ from ..checks import Table
 from ..imputer import Imputer
 from ..schema.frames import as_frame
 from .base import Calibrated
-from .cutoffs import Cutoffs, warn_of_kept_labels
-from .groups import group_cutoffs
-from .masking import masked_predictions
-from .own import ClassifierProbabilities, without
-from .probabilities import ModelProbabilities, label_codes
-from .scores import ROUNDING, outcome_series
-
-METHODS = ("marginal", "exact")
-"""Those of Zaffran et al. that carry over to labels."""
+from .cutoffs import Cutoffs, label_parts
+from .outcomes import outcome_codes, outcome_series
+from .own import OwnModels
+from .predictor import Predictor
+from .target import ImputerTarget
 
 
 class MaskedSets(Calibrated):
@@ -50,7 +45,7 @@ class MaskedSets(Calibrated):
         0  True  False  False
     """
 
-    methods = (*METHODS, "groups")
+    methods = ("marginal", "exact", "groups")
 
     def __init__(
         self,
@@ -67,34 +62,14 @@ class MaskedSets(Calibrated):
         self.target = target
         self.per_class = per_class
 
-    def fit(self, X: Table, y: ArrayLike) -> Self:
-        """Fit a copy of the classifier, and forget any calibration. An imputer is taken as it is."""
-        self._check_parameters()
-        if not isinstance(self.model, Imputer):
-            self.classifier_ = clone(self.model).fit(without(as_frame(X), self.target), outcome_series(y, len(X)))
-        self.__dict__.pop("calibration_", None)
-        return self
-
-    def calibrate(self, X: Table, y: ArrayLike) -> Self:
-        """Keep rows that took no part in fitting, to find the cut-offs with."""
-        self._check_parameters()
-        model: ModelProbabilities | ClassifierProbabilities
-        if isinstance(self.model, Imputer):
-            model = ModelProbabilities(self.model, self.target)
-        else:
-            model = ClassifierProbabilities([getattr(self, "classifier_", self.model)], X, self.target)
-        self._keep(model, X, label_codes(y, len(X), model.labels))
-        self.probabilities_ = model
-        return self
-
     def predict_set(self, X: Table) -> pd.DataFrame:
         """Whether each label is in each row's set. With too few calibration rows all are, and there is a warning."""
-        rows = self._read(X, "predict_set")
+        rows = self._read(X)
         probabilities, labels = self.predictor_.predict(rows), self.predictor_.labels
-        sets, served = np.ones(probabilities.shape, bool), np.zeros(probabilities.shape, int)
-        for test, cutoffs in self._cutoffs(rows):
-            sets[test], served[test] = cutoffs.sets(probabilities[test], probabilities[test]), cutoffs.rows
-        warn_of_kept_labels(served, labels, self.alpha)
+        highest, counts = np.transpose([self._cutoffs(self.method, rows, part) for part in self._parts()], (1, 2, 0))
+        cutoffs = Cutoffs.of(highest, counts.astype(int))
+        cutoffs.warn_of_kept(labels, self.alpha)
+        sets = cutoffs.sets(probabilities, probabilities)
         return pd.DataFrame(sets, X.index if isinstance(X, pd.DataFrame) else None, labels)
 
     def coverage(self, X: Table, y: ArrayLike) -> pd.DataFrame:
@@ -102,28 +77,23 @@ class MaskedSets(Calibrated):
 
         `guaranteed` says whether the method promises that group `1 - alpha`, on average over calibration sets.
         """
-        sets, truth = self.predict_set(X).to_numpy(), label_codes(y, len(X), self.predictor_.labels)
-        return self._coverage(X, {"coverage": sets[np.arange(len(X)), truth], "size": sets.sum(1)}, self._parts())
+        sets = self.predict_set(X).to_numpy()
+        truth = outcome_codes(outcome_series(y, len(X)), self.predictor_.labels)
+        return self._coverage(X, pd.DataFrame({"coverage": sets[np.arange(len(X)), truth], "size": sets.sum(1)}))
 
-    def _cutoffs(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray | slice, Cutoffs]]:
-        """Some of the rows, and their cut-offs."""
-        X_cal, y_cal = self.calibration_
-        if self.method == "marginal":
-            yield slice(None), Cutoffs.of(self.predictions_, y_cal, self.alpha, self.per_class)
-        elif self.method == "exact":
-            for test, kept, held_out in masked_predictions(self.predictor_.predict, X_cal, pd.isna(rows)):
-                yield test, Cutoffs.of(held_out, y_cal[kept], self.alpha, self.per_class)
-        else:
-            scores = self._score(self.predictions_, y_cal)
-            members_cal, members = self._groups(rows)
-            each = [group_cutoffs(scores[part], members_cal[part], members, self.alpha) for part in self._parts()]
-            lowest = -np.column_stack(each) * (1 - ROUNDING)
-            yield slice(None), Cutoffs(lowest, np.where(np.isinf(lowest), 0, len(y_cal)))
+    def _fit(self, X: Table, y: pd.Series) -> Predictor | None:
+        if isinstance(self.model, Imputer):
+            return None
+        features = as_frame(X).drop(columns=[self.target], errors="ignore")
+        return OwnModels([clone(self.model).fit(features, y)], X, self.target)
+
+    def _wrap(self, X: Table, y: pd.Series) -> Predictor:
+        if isinstance(self.model, Imputer):
+            return ImputerTarget(self.model, self.target, self.alpha, of_labels=True)
+        return OwnModels([self.model], X, self.target)
 
     def _parts(self) -> list[np.ndarray]:
-        """The calibration rows behind each label's cut-off, or behind the one that all labels share."""
-        y_cal, labels = self.calibration_[1], range(len(self.predictor_.labels))
-        return [np.flatnonzero(y_cal == label) for label in labels] if self.per_class else [np.arange(len(y_cal))]
+        return label_parts(self.calibration_[1], len(self.predictor_.labels), self.per_class)
 
     def _score(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         return -predictions[np.arange(len(y)), y]

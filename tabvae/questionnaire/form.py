@@ -17,11 +17,12 @@ from .. import storage
 from ..acquisition import STRATEGIES, Plan, Reward
 from ..checks import RandomState, Table, check_alpha, draw_seed
 from ..conformal.cutoffs import Cutoffs
-from ..conformal.scores import outcome_series
-from ..conformal.subjects import Subjects
+from ..conformal.outcomes import outcome_codes, outcome_series
+from ..conformal.scope import Scope
 from ..imputer import Imputer
 from ..models import Model
 from ..schema.frames import as_names
+from ..schema.notices import usual_limits
 from .goals import NarrowInterval, SmallSet
 from .interview import Interview
 from .policy import Policy
@@ -95,21 +96,10 @@ class Questionnaire:
             )
 
     @property
-    def plan(self) -> Plan:
-        return self.policy.plan
-
-    @property
     def calibration_(self) -> Calibration | Cutoffs:
         """For a number, the threshold and the correction. For a label, the cut-offs."""
         self._check_calibrated()
         return self.policy.goal.calibration
-
-    @property
-    def has_gaps_(self) -> torch.Tensor:
-        """Which encoded columns some calibration row could not answer."""
-        self._check_calibrated()
-        assert self.policy.has_gaps is not None
-        return self.policy.has_gaps
 
     def calibrate(self, held_out: Table) -> Self:
         """Calibrate on rows that the imputer was not fitted on. A gap stands for the answer "don't know"."""
@@ -117,13 +107,14 @@ class Questionnaire:
         frame = policy.goal.imputer.frame_of(held_out, self.target)
         if frame[self.target].isna().all():
             raise ValueError(f"The held-out rows need the target's column; {self.target!r} is missing in them all.")
-        truth, (answers, rows) = outcome_series(frame[self.target], len(frame)), policy.goal.read(frame)
-        kept = policy.goal.calibrate_on(answers)
-        truth, answers, rows = truth.iloc[kept], answers.iloc[kept], rows[torch.from_numpy(kept)]
+        y = outcome_codes(outcome_series(frame[self.target], len(frame)), policy.goal.labels)
+        answers, rows = policy.goal.read(frame)
+        scope, kept = Scope.of(policy.goal, answers)
+        y, answers, rows = y[kept], answers.iloc[kept], rows[torch.from_numpy(kept)]
         beliefs, choices = policy.follow(answers, rows, self.seed, stopping=False).paths()
         order = np.random.default_rng(self.seed).permutation(len(rows))
-        scored = order[policy.goal.calibrate(beliefs[order], choices[order], truth.iloc[order])]
-        self.policy = replace(policy, has_gaps=(~rows.observed[scored]).any(0))
+        scored = order[policy.goal.calibrate(beliefs[order], choices[order], y[order])]
+        self.policy = replace(policy, scope=scope, has_gaps=(~rows.observed[scored]).any(0))
         return self
 
     def paths(self, X: Table) -> Paths | LabelPaths:
@@ -145,11 +136,12 @@ class Questionnaire:
         they had repeats of one subject, and the imputer cannot tell whether it knows that subject.
         """
         self._check_calibrated()
-        goal, (answers, rows) = self.policy.goal, self.policy.goal.read(X)
+        goal, scope = self.policy.goal, self.policy.scope
+        answers, rows = goal.read(X)
         # Each row was calibrated with a random order of its own, so calls with other rows must not share a seed.
         seed = zlib.crc32(rows.cells.numpy().tobytes() + repr(answers.index[0]).encode(), self.seed)
         cases = self.policy.follow(answers, rows, seed, stopping=True)
-        unlike = goal.far_rows(goal.schema.only(answers, cases.state.observed)) | goal.other_subjects(answers)
+        unlike = scope.far_rows(goal.schema.only(answers, cases.state.observed)) | scope.other_subjects(answers)
         return pd.DataFrame(map(vars, self.policy.results(cases, unlike)), answers.index)
 
     def start(self, facts: Mapping[Any, Any] | pd.Series | None = None) -> Interview:
@@ -159,13 +151,14 @@ class Questionnaire:
 
     def save(self, path: storage.PathLike) -> None:
         """Write one file with the imputer and the calibration."""
-        fitted = {"calibration": self.calibration_, "has_gaps": self.has_gaps_.tolist(), "seed": self.seed}
-        goal, settings = self.policy.goal, dict(self.policy.settings)
-        imputer, tensors = goal.imputer.state()
+        self._check_calibrated()
+        policy, scope, settings = self.policy, self.policy.scope, dict(self.policy.settings)
+        imputer, tensors = policy.goal.imputer.state()
         if callable(strategy := settings["strategy"]):
             settings["strategy"] = f"function {getattr(strategy, '__name__', type(strategy).__name__)}"
-        state = {"imputer": imputer, "settings": settings, "limits": goal.limits} | vars(goal.subjects) | fitted
-        storage.write(path, "Questionnaire", state, tensors)
+        state = {"imputer": imputer, "settings": settings, "seed": self.seed, "calibration": self.calibration_}
+        state |= {"limits": scope.limits, "familiar": scope.familiar, "repeats": scope.repeats}
+        storage.write(path, "Questionnaire", state | {"has_gaps": np.asarray(policy.has_gaps)}, tensors)
 
     @classmethod
     def load(
@@ -185,9 +178,10 @@ class Questionnaire:
             self = cls(Imputer.from_state(state["imputer"], tensors, model), **settings)
             goal: Any = self.policy.goal
             goal.calibration = goal.calibration_type(**state["calibration"])
-            goal.limits |= state.get("limits", {})  # format 1 has none, so those of the training rows stand in
-            goal.subjects = Subjects(state.get("familiar", False), state.get("repeats", False))
-            self.policy, self.seed = replace(self.policy, has_gaps=torch.tensor(state["has_gaps"])), state["seed"]
+            limits = usual_limits(goal.schema) | state.get("limits", {})
+            scope = Scope(goal, limits, state.get("familiar", False), state.get("repeats", False))
+            self.policy = replace(self.policy, scope=scope, has_gaps=torch.tensor(state["has_gaps"]))
+            self.seed = state["seed"]
         self.imputer.move_to(device)
         goal.imputer.move_to(device)
         return self
@@ -207,7 +201,7 @@ class Questionnaire:
         known[schema.positions([name for name in self.known if name not in subject], "known column")] = True
         names = ("target", "width", "alpha", "size", "per_class", "known")
         settings = copy.deepcopy({name: getattr(self, name) for name in names}) | self.options
-        return Policy(goal, Plan.of(goal.schema, self.target, **self.options), known, settings)
+        return Policy(goal, Plan.of(goal.schema, self.target, **self.options), known, settings, Scope(goal))
 
     def _check_calibrated(self) -> None:
         if self.policy.has_gaps is None:

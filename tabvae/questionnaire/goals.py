@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..conformal.cutoffs import Cutoffs, warn_of_kept_labels
-from ..conformal.probabilities import ModelProbabilities, label_codes
-from ..conformal.quantiles import ModelQuantiles
-from ..conformal.scores import outcomes, snap, warn_if_too_few, widen
+from ..conformal.cutoffs import Cutoffs
+from ..conformal.outcomes import snap
+from ..conformal.scores import warn_if_too_few, widen
+from ..conformal.target import ImputerTarget
 from ..imputer import Imputer
 from ..models import Batch
 from ..models.cells import only
@@ -50,21 +50,22 @@ class Diagnosis:
     probabilities: dict[Any, float]
 
 
-class NarrowInterval(ModelQuantiles):
+class NarrowInterval(ImputerTarget):
     """An interval that is about `width` wide."""
 
     reason, result_type, paths_type, calibration_type = "width", Result, Paths, Calibration
     calibration: Calibration
 
     def __init__(self, imputer: Imputer, target: Hashable, alpha: float, width: float | None) -> None:
-        super().__init__(imputer, target, alpha)
+        super().__init__(imputer, target, alpha, of_labels=False)
         self.width = width
 
-    def calibrate(self, beliefs: np.ndarray, choices: np.ndarray, truth: pd.Series) -> slice:
+    def calibrate(self, beliefs: np.ndarray, choices: np.ndarray, y: np.ndarray) -> slice:
         """Calibrate on rows in a random order, and return those that the guarantee rests on."""
-        self.calibration = calibrate(Paths(beliefs, choices), outcomes(truth, len(truth)), self.width, self.alpha)
+        self.calibration = calibrate(Paths(beliefs, choices), y, self.width, self.alpha)
         rows = self.calibration.rows
-        warn_if_too_few(np.array([rows]), self.alpha, "With a width, a third of the rows set the stop.")
+        advice = "With a width, a third of the rows set the stop."
+        warn_if_too_few(np.array(rows), self.alpha, "All intervals are infinite", advice)
         return slice(-rows, None)
 
     def is_met(self, beliefs: np.ndarray) -> np.ndarray:
@@ -81,20 +82,19 @@ class NarrowInterval(ModelQuantiles):
         ]
 
 
-class SmallSet(ModelProbabilities):
+class SmallSet(ImputerTarget):
     """A set of at most `size` labels."""
 
     reason, result_type, paths_type, calibration_type = "size", Diagnosis, LabelPaths, Cutoffs
     calibration: Cutoffs
 
     def __init__(self, imputer: Imputer, target: Hashable, alpha: float, size: int | None, per_class: bool) -> None:
-        super().__init__(imputer, target)
-        self.alpha, self.size, self.per_class = alpha, size, per_class
+        super().__init__(imputer, target, alpha, of_labels=True)
+        self.size, self.per_class = size, per_class
 
-    def calibrate(self, beliefs: np.ndarray, choices: np.ndarray, truth: pd.Series) -> slice:
-        y = label_codes(truth, len(truth), self.labels)
+    def calibrate(self, beliefs: np.ndarray, choices: np.ndarray, y: np.ndarray) -> slice:
         self.calibration = LabelPaths(beliefs, choices).calibrate(y, self.size, self.alpha, self.per_class)
-        warn_of_kept_labels(np.array([self.calibration.rows]), self.labels, self.alpha)
+        self.calibration.warn_of_kept(self.labels, self.alpha)
         return slice(None)
 
     def is_met(self, beliefs: np.ndarray) -> np.ndarray:

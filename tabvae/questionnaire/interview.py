@@ -85,7 +85,7 @@ class Interview:
         values = {c.name: understood(given[c.name], c) for c in goal.schema.modelled if c.name in given}
         others = dict.fromkeys((column.name for column in goal.schema.modelled), np.nan)
         row, encoded = goal.imputer.read(pd.DataFrame([self.answers | others | values]))
-        self.unlike |= bool(goal.far_rows(row)[0])
+        self.unlike |= bool(self.policy.scope.far_rows(row)[0])
         self.answers |= values
         return encoded
 
@@ -97,4 +97,4 @@ class Interview:
         with seeded(draw_seed(None)):  # a random order was calibrated as one for each row, so each case gets its own
             self.choice = int(plan.choose(imputer.model_, case.encoded.cells, case.state, case.state.untried))
         if self.choice < 0:  # a subject with no name is known by its answers
-            self.unlike |= bool(self.policy.goal.other_subjects(case.answers)[0])
+            self.unlike |= bool(self.policy.scope.other_subjects(case.answers)[0])

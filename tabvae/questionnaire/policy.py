@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..acquisition import Plan, Progress
+from ..conformal.scope import Scope
 from ..models import Batch
 from ..training import seeded
 from .goals import Diagnosis, NarrowInterval, Result, SmallSet
@@ -42,13 +43,15 @@ class Policy:
     """Start from the `known` columns, and follow the `plan` until the `goal` is met.
 
     `settings` are the questionnaire's arguments, as they were when this policy was made from them. Once it is
-    calibrated, `has_gaps` says which columns some calibration row could not answer.
+    calibrated, `scope` says which rows its guarantee extends to, and `has_gaps` which columns some calibration row
+    could not answer.
     """
 
     goal: NarrowInterval | SmallSet
     plan: Plan
     known: Tensor
     settings: dict[str, Any]
+    scope: Scope
     has_gaps: Tensor | None = None
 
     def begin(self, answers: pd.DataFrame, rows: Batch) -> Cases:

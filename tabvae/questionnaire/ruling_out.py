@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..conformal.cutoffs import Cutoffs
+from ..conformal.cutoffs import Cutoffs, label_parts
+from ..conformal.scores import conformal_quantile
 
 
 def support(probabilities: np.ndarray, size: int | None) -> np.ndarray:
@@ -44,7 +45,10 @@ class LabelPaths:
         do not depend on the cut-offs, so no rows need be set aside to choose the stop.
         """
         lowest = np.minimum(support(self.probabilities, size).min(1), self.probabilities[:, -1])
-        return Cutoffs.of(lowest, y, alpha, per_class)
+        true, labels = lowest[np.arange(len(y)), y], lowest.shape[1]
+        parts = label_parts(y, labels, per_class)
+        highest, rows = [conformal_quantile(-true[part], alpha) for part in parts], [len(part) for part in parts]
+        return Cutoffs.of(np.resize(highest, labels), np.resize(rows, labels))
 
     def stop(self, cutoffs: Cutoffs, size: int | None) -> tuple[np.ndarray, np.ndarray]:
         """Each row's first set that is clear, or else its last, and the questions it took."""

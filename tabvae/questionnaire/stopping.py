@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..conformal.scores import conformal_quantile, repeated_values, score
+from ..conformal.outcomes import repeated_values
+from ..conformal.scores import conformal_quantile, score
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from sklearn.preprocessing import StandardScaler
 
 from tabvae import Imputer, MaskedCQR
 from tabvae.conformal import GaussianLinear, QuantileNetwork, conformal_rank, masking
-from tabvae.conformal.cqr import METHODS
 from tabvae.conformal.quantiles import replay
 
+METHODS = ["marginal", "exact", "nested", "nested-star"]
 MODEL = GaussianLinear.of_poster(3)
 X, Y = MODEL.sample(600, 0.3, random_state=0)
 

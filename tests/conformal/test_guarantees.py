@@ -8,11 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
 from tabvae import Imputer, MaskedCQR, MaskedSets, Questionnaire
-from tabvae.conformal.scores import snap
+from tabvae.conformal.outcomes import snap
 
 GENERATOR = np.random.default_rng(0)
 TABLE = pd.DataFrame({"age": GENERATOR.uniform(20, 80, 300), "dose": GENERATOR.normal(size=300)})
@@ -149,3 +150,17 @@ def test_a_setting_that_is_changed_after_calibration_reaches_no_file(imputer, tm
     same(Questionnaire.load(tmp_path / "form").run(NEW), before)
     with pytest.raises(ValueError, match="cannot start from 'age'"):
         form.start({"age": 58})
+
+
+def test_another_model_leaves_nothing_of_the_last_one():
+    X = TABLE[["age", "dose"]]
+    sets = MaskedSets(model=LogisticRegression()).fit(X[:100], TRAIN.ill).calibrate(X[100:250], HELD.ill)
+    other = LogisticRegression().fit(X[:100], TRAIN.age > 50)
+    with pytest.raises(NotFittedError):
+        sets.set_params(model=other).predict_set(X[250:])
+    fresh = MaskedSets(model=other).calibrate(X[100:250], HELD.age > 50)
+    same(sets.calibrate(X[100:250], HELD.age > 50).predict_set(X[250:]), fresh.predict_set(X[250:]))
+
+    cqr = MaskedCQR(imputer=SimpleImputer(), regressor=QuantileRegressor()).fit(X[:100], TRAIN.y)
+    with pytest.raises(NotFittedError):
+        cqr.set_params(regressor__alpha=0).calibrate(X[100:250], HELD.y)

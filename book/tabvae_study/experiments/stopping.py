@@ -87,7 +87,7 @@ def mcar_calibrated(form: Questionnaire, paths: Paths, pool: pd.DataFrame, order
     """Stop at the model's median final width, and calibrate each chosen pattern as if it had arisen by chance."""
     held, test = order[:CALIBRATION_ROWS], order[CALIBRATION_ROWS:]
     _, questions = paths[test].stop(np.median(np.diff(paths[held].stop(NEVER)[0])))
-    X, y = pool[form.plan.names], pool[form.target].to_numpy()
+    X, y = pool[form.policy.plan.names], pool[form.target].to_numpy()
     asked = paths.choices[test].argsort(1) < questions[:, None]
     cqr = MaskedCQR("exact", form.alpha, model=form.imputer, target=form.target)
     with warnings.catch_warnings(action="ignore", category=RepeatsWarning):  # the test rows are drawn alike
