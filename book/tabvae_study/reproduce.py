@@ -48,12 +48,12 @@ def check_names(names: list[str]) -> None:
 
 
 def by_fit(names: list[str]) -> list[list[tuple[str, Key]]]:
-    """The records' runs, each with its record's name. Those that differ only in their strategy share a list."""
+    """The records' runs, each with its record's name. Those of one model on one split share a list."""
     groups = defaultdict(list)
     for name in names:
         for key in RECORDS[name][1]:
-            fit = {"elbo": "all"} | key | {"strategy": None}
-            groups[frozenset(fit.items())].append((name, key))
+            shared = tuple(value for column, value in key.items() if column not in ("strategy", "elbo"))
+            groups[shared].append((name, key))
     return list(groups.values())
 
 

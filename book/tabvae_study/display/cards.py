@@ -10,7 +10,7 @@ from IPython.display import HTML, display
 from . import figures
 from .verdicts import ABOVE_ZERO, Band, Interval
 
-MARKS = {"supported": "✓", "holds on average": "≈", "contradicted": "✗", "inconclusive": "?"}
+MARKS = {"supported": "✓", "holds on average": "≈", "no difference": "=", "contradicted": "✗", "inconclusive": "?"}
 
 
 @dataclass(frozen=True)

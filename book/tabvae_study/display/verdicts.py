@@ -57,6 +57,20 @@ class Interval:
         return f"{mean} ({lower} to {upper})" if self.n > 1 else mean
 
 
+def joint_level(count: int) -> float:
+    """The level at which `count` intervals hold together."""
+    return 1 - (1 - LEVEL) / count
+
+
+def on_each(overall: Interval, parts: pd.Series) -> str:
+    """The verdict on a claim that there is a gain in each part, given their intervals at the `joint_level`."""
+    if any(part.verdict == "contradicted" for part in parts):
+        return "contradicted"
+    if overall.verdict != "supported":
+        return overall.verdict
+    return "supported" if all(part.mean > 0 for part in parts) else "holds on average"
+
+
 def on_average(gains: pd.Series) -> Interval:
     """The interval over the splits of each split's mean over the tables."""
     return Interval.of(gains.groupby("seed").mean(), OVERLAP)
@@ -74,14 +88,9 @@ def by_table(gains: pd.Series, level: float = LEVEL) -> pd.Series:
 
 def jointly(gains: pd.Series) -> pd.Series:
     """`by_table`, at a level at which all the tables' intervals hold together."""
-    return by_table(gains, 1 - (1 - LEVEL) / len(gains.index.unique("dataset")))
+    return by_table(gains, joint_level(len(gains.index.unique("dataset"))))
 
 
 def on_every_table(gains: pd.Series) -> str:
     """The verdict on a claim that there is a gain on all the tables."""
-    tables = jointly(gains)
-    if any(table.verdict == "contradicted" for table in tables):
-        return "contradicted"
-    if on_average(gains).verdict != "supported":
-        return "inconclusive"
-    return "supported" if all(table.mean > 0 for table in tables) else "holds on average"
+    return on_each(on_average(gains), jointly(gains))
