@@ -40,7 +40,7 @@ def numbers(
 def log_chances(column: Column, values: np.ndarray, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Of each of a column's labels, by linear discriminant analysis of the predicted points `means`."""
     members = (values == column.distinct[:, None]) * weights
-    centres = members @ means.T / members.sum(1, keepdims=True)
-    spread = np.cov(means - centres[column.distinct.searchsorted(values)].T, aweights=weights)
+    centres = members @ means / members.sum(1, keepdims=True)
+    spread = np.cov((means - centres[column.distinct.searchsorted(values)]).T, aweights=weights)
     slopes = centres @ inverse(np.atleast_2d(spread))
-    return log_softmax(means.T[column.gaps] @ slopes.T - (slopes * centres).sum(1) / 2 + np.log(members.sum(1)), 1)
+    return log_softmax(means[column.gaps] @ slopes.T - (slopes * centres).sum(1) / 2 + np.log(members.sum(1)), 1)

@@ -6,9 +6,9 @@ from typing import Protocol
 import numpy as np
 
 from ..progress import progress
+from .clusters import Clusters
 from .donors import Column, Matcher
-from .regression import Features, Formula
-from .subjects import Subjects
+from .regression import Features
 
 FEWEST_SWEEPS, MOST_SWEEPS = 3, 10
 FORGOTTEN = 0.01
@@ -26,14 +26,14 @@ class Step(Protocol):
 
 
 class Chains:
-    """`n` completed `tables`, (n, columns, rows). Each has its own `weights` for the rows, and so its own regressions.
+    """`n` completed `tables`, (n, rows, columns). Each has its own `weights` for the rows, and so its own regressions.
 
     Arguments:
-        x: The encoded table, (columns, rows).
+        x: The encoded table, (rows, columns).
         observed: Which of its cells are real.
         guesses: The model's held-out predictions of each column with gaps, by its position.
         widths: How many labels each column has; 1 for a number.
-        subjects: Whose row each is. A subject's rows share their weight.
+        clusters: Whose row each is. A subject's rows share their weight.
     """
 
     def __init__(
@@ -42,23 +42,23 @@ class Chains:
         observed: np.ndarray,
         guesses: dict[int, np.ndarray],
         widths: list[int],
-        subjects: Subjects,
+        clusters: Clusters,
         n: int,
         generator: np.random.Generator,
     ) -> None:
-        self.generator, self.subjects = generator, subjects
-        self.features = Features.of(widths, subjects.of_row if subjects.have_levels else None)
-        self.columns = [Column(j, x[j], observed[j], guess, subjects) for j, guess in guesses.items()]
+        self.generator, self.clusters = generator, clusters
+        self.features = Features.of(widths, clusters.subject if clusters.multilevel else None)
+        self.columns = [Column(j, x[:, j], observed[:, j], guess, clusters) for j, guess in guesses.items()]
         self.tables = np.repeat(x[None], n, 0)
         self.weights = self.new_weights()
         for j, guess in guesses.items():
-            self.tables[:, j, ~observed[j]] = first_draws(x[j], observed[j], guess, n, generator)
-        self.plans: dict[Column, tuple[Formula, np.ndarray]] = {}
+            self.tables[:, ~observed[:, j], j] = first_draws(x[:, j], observed[:, j], guess, n, generator)
+        self.matchers: list[Matcher] = []
         self.history: dict[int, list[np.ndarray]] = {j: [] for j in guesses}
 
     def new_weights(self) -> np.ndarray:
-        of_row = self.subjects.of_row
-        return bootstrap_weights(len(self.tables), of_row.max() + 1, self.generator)[:, of_row]
+        subject = self.clusters.subject
+        return bootstrap_weights(len(self.tables), subject.max() + 1, self.generator)[:, subject]
 
     @property
     def sweeps(self) -> int:
@@ -76,21 +76,18 @@ class Chains:
             if step is not None and step.columns:
                 step.sweep(example)
             for column in self.columns:
-                self.history[column.position].append(self.tables[:, column.position, column.gaps])
+                self.history[column.position].append(self.tables[:, column.gaps, column.position])
 
     def draw_from_donors(self, example: np.ndarray, skipped: list[Column]) -> None:
-        """Redraw each column in turn, by a formula that is chosen on the `example` table."""
+        """Redraw each column in turn, from predictors that are chosen on the `example` table."""
+        self.matchers = []
         for column in self.columns:
-            formula = column.formula(self.features[self.features.column != column.position], example)
-            self.plans[column] = formula, column.propensity(formula, example)
+            matcher = Matcher(column, self.features[self.features.column != column.position], example, self.generator)
+            self.matchers.append(matcher)
             if column not in skipped:
                 levels = stratified(len(self.tables), len(column.gaps), self.generator)
-                for number, x in enumerate(self.tables):
-                    column.put(x, column.gaps, self.matcher(column, number).draw(x, column.gaps, levels[number]))
-
-    def matcher(self, column: Column, number: int) -> Matcher:
-        """The donors of `column` in one table, as it stands."""
-        return Matcher(column, *self.plans[column], self.tables[number], self.weights[number], self.generator)
+                for table, weights, level in zip(self.tables, self.weights, levels, strict=True):
+                    column.put(table, column.gaps, matcher.draw(table, weights, column.gaps, level))
 
 
 def stratified(n: int, size: int, generator: np.random.Generator) -> np.ndarray:
@@ -118,7 +115,7 @@ def first_draws(
 ) -> np.ndarray:
     """Where the chains start, (n, gaps): a number's guess plus one of the model's errors, or a label by its odds."""
     shape = n, int((~observed).sum())
-    if len(guesses) == 1:
-        return guesses[0, ~observed] + generator.choice((values - guesses[0])[observed], shape)
-    below = guesses[:-1, ~observed].cumsum(0)
-    return np.stack([(below < levels).sum(0) for levels in generator.random(shape)])
+    if guesses.shape[1] == 1:
+        return guesses[~observed, 0] + generator.choice((values - guesses[:, 0])[observed], shape)
+    below = guesses[~observed, :-1].cumsum(1)
+    return (below < generator.random(shape)[..., None]).sum(2)

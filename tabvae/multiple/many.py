@@ -17,7 +17,7 @@ from ..schema.columns import Numbers, as_numbers
 from ..schema.frames import as_frame, chosen_cells, like
 from ..schema.possible import on_steps
 from .chains import Chains
-from .subjects import Subjects
+from .clusters import Clusters
 from .trace import Tables, trace_of
 from .validity import broken_rows, redraw, refuse
 
@@ -134,7 +134,7 @@ def tables_from(
     schema = replace(schema, numbers=numbers)
 
     def decode(table: np.ndarray) -> Table:
-        return like(X, schema.fill(frame, torch.from_numpy(table.T), chosen))
+        return like(X, schema.fill(frame, torch.from_numpy(table), chosen))
 
     chains, step = start_chains(imputer, x, observed, n), None
     if analysis is not None:
@@ -145,29 +145,27 @@ def tables_from(
     chains.run(imputer.verbose, sweeps, step)
     trace = trace_of(chains.history, schema)
     if valid is None:
-        return Tables(map(decode, chains.tables), trace)
+        return Tables(map(decode, chains.tables), trace, imputer.schema_)
 
     def failing(table: np.ndarray) -> np.ndarray:
         return broken_rows(valid(decode(table)), frame.index)
 
     grids, has_gaps, tables = {j: column.encoded_values for j, column in enumerate(numbers)}, wanted.any(1), []
     for number, table in enumerate(progress(chains.tables, "Checking", imputer.verbose)):
-        if failing(table).any():
-            matchers = [chains.matcher(column, number) for column in chains.columns]
-            table = redraw(table, matchers, grids, failing, has_gaps)
-            refuse(failing(table), has_gaps, frame.index)
+        table = redraw(table, chains.weights[number], chains.matchers, grids, failing, has_gaps)
+        refuse(failing(table), has_gaps, frame.index)
         tables.append(decode(table))
-    return Tables(tables, trace)
+    return Tables(tables, trace, imputer.schema_)
 
 
 def start_chains(imputer: Imputer, x: torch.Tensor, observed: torch.Tensor, n: int) -> Chains:
     model, holed = imputer.model_, np.flatnonzero(~observed.numpy().all(0)).tolist()
-    guesses = {j: model.cross_predict(x, observed, j).numpy().T for j in progress(holed, "Guessing", imputer.verbose)}
+    guesses = {j: model.cross_predict(x, observed, j).numpy() for j in progress(holed, "Guessing", imputer.verbose)}
     widths = [model.layout.width_of(j) for j in range(x.shape[1])]
-    _, of_row = getattr(model, "subjects", torch.arange(len(x))).unique(return_inverse=True)
-    subjects = Subjects(of_row.cpu().numpy(), named=imputer.subject is not None)
+    _, subject = getattr(model, "subjects", torch.arange(len(x))).unique(return_inverse=True)
+    clusters = Clusters(subject.cpu().numpy(), named=imputer.subject is not None)
     generator = np.random.default_rng(draw_seed(imputer.random_state))
-    return Chains(x.numpy().T, observed.numpy().T, guesses, widths, subjects, n, generator)
+    return Chains(x.numpy(), observed.numpy(), guesses, widths, clusters, n, generator)
 
 
 def with_values(column: Numbers, values: pd.Series, extended: bool) -> Numbers:

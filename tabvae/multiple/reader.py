@@ -50,7 +50,7 @@ class Reader:
             batch, count = slice(start, start + together), min(together, len(tables) - start)
             data = self.analysis.data[self.analysis.covariates].take(np.tile(rows, count))
             for name, j in self.covariates.items():
-                data[name] = self.decode(j, (offers[j][batch] if j in offers else tables[batch, j][:, rows]).ravel())
+                data[name] = self.decode(j, (offers[j][batch] if j in offers else tables[batch, rows, j]).ravel())
             yield from np.split(self.analysis.design(data), count)
 
 

@@ -11,11 +11,11 @@ from ..schema.columns import Numbers
 
 
 class Tables(list):
-    """A list of completed tables that also has a `trace`."""
+    """A list of completed tables with a `trace`, and the `schema` that says how the columns were understood."""
 
-    def __init__(self, tables: Iterable[Table] = (), trace: pd.DataFrame | None = None) -> None:
+    def __init__(self, tables: Iterable[Table], trace: pd.DataFrame, schema: Schema) -> None:
         super().__init__(tables)
-        self.trace = trace
+        self.trace, self.schema = trace, schema
 
 
 def trace_of(history: dict[int, list[np.ndarray]], schema: Schema) -> pd.DataFrame:

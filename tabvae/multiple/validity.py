@@ -13,6 +13,7 @@ SLACKS = [0.0] * 20 + 4 * np.geomspace(0.03, 4, 45).tolist()
 
 NAMED_ROWS = 10
 
+Grids = dict[int, np.ndarray]
 Failing = Callable[[np.ndarray], np.ndarray]
 """Which rows of an encoded table break the rule."""
 
@@ -33,44 +34,52 @@ def broken_rows(verdict: Any, index: pd.Index) -> np.ndarray:
 
 
 def redraw(
-    x: np.ndarray, matchers: list[Matcher], grids: dict[int, np.ndarray], failing: Failing, has_gaps: np.ndarray
+    table: np.ndarray,
+    weights: np.ndarray,
+    matchers: list[Matcher],
+    grids: Grids,
+    failing: Failing,
+    has_gaps: np.ndarray,
 ) -> np.ndarray:
-    """`x`, with the gaps of its failing rows drawn again until they pass, or the attempts run out.
+    """`table`, with the gaps of its failing rows drawn again until they pass, or the attempts run out.
 
     If the donors offer nothing that passes, numbers stray ever further over their `grids`, and labels are picked
     blindly. That meets a rule such as an end after the very latest start.
     """
-    x, strayed = x.copy(), np.zeros_like(has_gaps)
+    strayed = np.zeros_like(has_gaps)
     for slack in SLACKS:
-        if not (rows := failing(x) & has_gaps).any():
+        if not (rows := failing(table) & has_gaps).any():
             break
         strayed |= rows & (slack > 0)
         for matcher in matchers:
-            draw_again(x, rows, matcher, grids, slack)
-    if not strayed.any() or failing(x).any():
-        return x
+            table = drawn_again(table, weights, rows, matcher, grids, slack)
+    if not strayed.any() or failing(table).any():
+        return table
 
     for matcher in matchers:  # the columns that the rule does not concern have strayed too, and can come back
-        proposal = x.copy()
-        draw_again(proposal, strayed, matcher, grids, 0.0)
-        if matcher.column.leaders is None:  # or the rows of one subject would part ways
-            proposal = np.where(failing(proposal), x, proposal)
-        x = x if failing(proposal).any() else proposal
-    return x
+        proposal = drawn_again(table, weights, strayed, matcher, grids, 0.0)
+        if matcher.column.sources is None:  # or the rows of one subject would part ways
+            proposal = np.where(failing(proposal)[:, None], table, proposal)
+        table = table if failing(proposal).any() else proposal
+    return table
 
 
-def draw_again(x: np.ndarray, chosen: np.ndarray, matcher: Matcher, grids: dict[int, np.ndarray], slack: float) -> None:
-    """Redraw one column's gaps in the `chosen` rows, in place. With any slack, half of the draws stray."""
-    column, generator = matcher.column, matcher.generator
-    rows = np.flatnonzero(chosen & ~column.observed)
-    values = matcher.draw(x, rows, generator.random(len(rows)))
+def drawn_again(
+    table: np.ndarray, weights: np.ndarray, chosen: np.ndarray, matcher: Matcher, grids: Grids, slack: float
+) -> np.ndarray:
+    """`table`, with one column's gaps redrawn in the `chosen` rows. With any slack, half of the draws stray."""
+    column, generator, table = matcher.column, matcher.generator, table.copy()
+    if not len(rows := np.flatnonzero(chosen & ~column.observed)):
+        return table
+    values = matcher.draw(table, weights, rows, generator.random(len(rows)))
     if slack:
         if column.position in grids:
             strays = nearest(grids[column.position], generator.normal(values, slack * column.values.std()))
         else:
             strays = generator.choice(column.distinct, len(rows))
         values = np.where(generator.random(len(rows)) < 0.5, strays, values)
-    column.put(x, rows, values)
+    column.put(table, rows, values)
+    return table
 
 
 def refuse(broken: np.ndarray, has_gaps: np.ndarray, index: pd.Index) -> None:

@@ -7,17 +7,19 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from tabvae.multiple.chains import Chains, stratified
+from tabvae.multiple.clusters import Clusters
 from tabvae.multiple.regression import Fit
-from tabvae.multiple.subjects import Subjects
 
 
 def complete(x, observed, n=5, widths=None, guesses=None, subjects=None):
+    """Arguments and results list the columns one by one: (columns, rows)."""
     x, widths = np.array(x, np.float32), widths or [1] * len(x)
     blank = {j: np.full((widths[j], x.shape[1]), 1 / widths[j]) for j in np.flatnonzero(~observed.all(1))}
-    subjects = subjects or Subjects(np.arange(x.shape[1]))
-    chains = Chains(x * observed, observed, blank | (guesses or {}), widths, subjects, n, np.random.default_rng(0))
+    subjects = subjects or Clusters(np.arange(x.shape[1]))
+    guesses = {j: guess.T for j, guess in (blank | (guesses or {})).items()}
+    chains = Chains((x * observed).T, observed.T, guesses, widths, subjects, n, np.random.default_rng(0))
     chains.run()
-    return chains.tables
+    return chains.tables.mT
 
 
 def last_column_lost(x, chance, generator):
@@ -109,7 +111,7 @@ def test_guesses_that_rest_on_twins_do_not_narrow_the_gaps_that_have_none(genera
     trait = generator.normal(size=200)[person]
     x = [generator.normal(size=800), trait + generator.normal(0, 0.1, 800)]
     observed = np.stack([person >= 0, person % 3 > 0])
-    tables = complete(x, observed, guesses={1: (trait * observed[1])[None]}, subjects=Subjects(person))
+    tables = complete(x, observed, guesses={1: (trait * observed[1])[None]}, subjects=Clusters(person))
     assert tables[:, 1, ~observed[1]].std() == pytest.approx(1, abs=0.2)
 
 
@@ -124,9 +126,9 @@ def test_any_small_table_gets_its_own_observed_values(seed, rows, columns, n):
 
 
 def test_predictions_do_not_depend_on_the_order_in_which_a_cpu_adds_their_terms(generator):
-    X, coefficients = generator.normal(size=(40, 100)).astype(np.float32), generator.normal(size=(1, 40))
-    forwards, backwards = Fit(np.zeros(1), coefficients, 1), Fit(np.zeros(1), coefficients[:, ::-1], 1)
-    assert abs(forwards(X) - backwards(X[::-1])).max() < 1e-12
+    X, coefficients = generator.normal(size=(100, 40)).astype(np.float32), generator.normal(size=(40, 1))
+    forwards, backwards = Fit(np.zeros(1), coefficients, 1), Fit(np.zeros(1), coefficients[::-1], 1)
+    assert abs(forwards(X) - backwards(X[:, ::-1])).max() < 1e-12
 
 
 def test_each_stratum_holds_one_table(generator):

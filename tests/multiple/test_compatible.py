@@ -10,7 +10,7 @@ from scipy.special import expit
 from statsmodels.duration.hazard_regression import PHReg
 
 from tabvae import Imputer, impute_many, pool
-from tabvae.multiple.analysis import Fitted, log_baseline
+from tabvae.multiple.substantive import Substantive, log_baseline
 
 BRIEF = {"model": "p-pvae", "max_steps": 1, "random_state": 0}
 
@@ -70,7 +70,7 @@ def test_the_cox_fit_inside_the_draws_is_efrons(digits):
     times, died, X = np.minimum(life, end).round(digits), (life < end) * 1.0, table[["a"]].to_numpy()
     eta, weights = np.zeros(1000), np.ones(1000)
     for _ in range(30):
-        fit = Fitted.of("cox", X, died, log_baseline(times, died, eta, weights), weights)
+        fit = Substantive.of("cox", X, died, log_baseline(times, died, eta, weights), weights)
         eta = fit.eta
     assert fit.coefficients == pytest.approx(PHReg(times, X, died, ties="efron").fit().params, rel=0.03)
 
