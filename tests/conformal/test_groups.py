@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mapie.conditional_conformal_prediction import ConditionalSplitConformalRegressor
+from scipy.optimize import linprog
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -155,3 +156,24 @@ def test_random_gaps_raise_no_alarm_even_if_they_come_together():
             MaskedCQR(model=(Sum(), Sum())).calibrate(holed, X.sum(1))
         alarms += len(caught)
     assert alarms <= 1
+
+
+@pytest.mark.parametrize("kind", ["spread", "tied", "tiny"])
+def test_the_cut_offs_are_those_of_one_whole_programme_for_each_row(kind):
+    generator = np.random.default_rng(0)
+    phi = np.column_stack([np.ones(1030), generator.random((1030, 5)) < [0.01, 0.03, 0.1, 0.3, 0.5]])
+    phi[-5:, 1], scores = 1, abs(generator.normal(size=1000)) * (1 + phi[:1000, 3])
+    scores = {"spread": scores, "tied": scores.round(), "tiny": np.where(scores < 1, 1e-13 * scores, scores)}[kind]
+    expected = []
+    for row in phi[1000:]:
+        whole = linprog(-scores, A_eq=phi[:1000].T, b_eq=-0.89999 * row, bounds=(-0.1, 0.9))
+        expected.append(-row @ whole.eqlin.marginals if whole.success else np.inf)
+    assert quantile_regression_cutoffs(scores, phi[:1000], phi[1000:], 0.1) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("huge", [1e8, -1e12, 1e30, 1e300])
+@pytest.mark.parametrize("rows", [1, 10])
+def test_how_far_a_stray_outcome_lies_makes_no_difference(huge, rows):
+    (X, y), new = noisy_rows_lack_a(1000, 0), noisy_rows_lack_a(50, 1)[0]
+    near, far = (calibrated(X, np.r_[[stray] * rows, y[rows:]]).predict_interval(new) for stray in (99, huge))
+    np.testing.assert_allclose(far, near, rtol=1e-6)
