@@ -12,6 +12,7 @@ import torch
 from pandas.api.types import infer_dtype, is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
 from ..bend import bend, unbend
+from ..messages import LONGEST_QUOTE, brief
 from .possible import GRID, possible_values, without_wild
 
 SECOND = pd.Timedelta(seconds=1)
@@ -32,7 +33,7 @@ def as_numbers(values: pd.Series, kind: str) -> np.ndarray:
     """Floats with NaN for each gap; dates, durations and times count seconds."""
     if kind != "number" and values.notna().any():
         if time_kind(values) != kind:
-            raise ValueError(f"Column {values.name!r} must hold {kind}s, but has {values.dropna().iloc[0]!r}.")
+            raise ValueError(f"Column {values.name!r} must hold {kind}s, but has {brief(values.dropna().iloc[0])}.")
         times = values.astype(object).where(values.notna(), None) if isinstance(values.dtype, pd.ArrowDtype) else values
         if kind == "time":
             times = times.map(datetime.time.isoformat, na_action="ignore")
@@ -42,7 +43,7 @@ def as_numbers(values: pd.Series, kind: str) -> np.ndarray:
     if not is_numeric_dtype(values):
         values = values.astype(object).where(values.notna(), np.nan)
         if text := [value for value in values if isinstance(value, str)]:
-            raise ValueError(f"Column {values.name!r} must hold numbers, but has the text {text[0]!r}.")
+            raise ValueError(f"Column {values.name!r} must hold numbers, but has the text {brief(text[0])}.")
     numbers = values.to_numpy(float, na_value=np.nan)
     if np.isinf(numbers).any():
         raise ValueError(f"Column {values.name!r} contains infinity; every value must be finite or missing.")
@@ -79,17 +80,17 @@ class Numbers:
     @staticmethod
     def of(values: pd.Series, kind: str, step: float = 0.0) -> "Numbers":
         numbers = as_numbers(values.dropna(), kind)
-        core = numbers.clip(np.quantile(numbers, 0.01, method="higher"), np.quantile(numbers, 0.99, method="lower"))
-        core = core if core.max() > core.min() else numbers
-        scale = float(core.std()) if core.max() > core.min() else 1.0
         low, high = float(numbers.min()), float(numbers.max())
+        bottom, top = np.quantile(numbers, 0.01, method="higher"), np.quantile(numbers, 0.99, method="lower")
+        central = numbers.clip(bottom, top) if bottom < top else numbers  # outliers must not set the scale
+        scale = float(central.std()) if low < high else 1.0
         step = step if kind == "number" else time_step(numbers - low)
         midnights = kind == "date" and step < DAY and all(map(is_midnight, values.dropna()))
-        return Numbers(values.name, kind, float(core.mean()), scale, low, high, step, midnights)
+        return Numbers(values.name, kind, float(central.mean()), scale, low, high, step, midnights)
 
     @property
     def encoded_range(self) -> tuple[float, float]:
-        low, high = self.encode(pd.Series([self.low, self.high])).tolist()
+        low, high = self.encode_numbers(np.array([self.low, self.high])).tolist()
         return low, high
 
     def with_values(self, values: pd.Series) -> "Numbers":
@@ -131,6 +132,14 @@ class Numbers:
         """Values that fit the column `like`."""
         return self.typed(self.on_steps(z), like)
 
+    def describe(self) -> tuple[str, str]:
+        """What it holds, and its range."""
+        low, high = self.typed(np.array([self.low, self.high]), pd.Series(dtype=float))
+        if self.kind != "number":
+            return self.kind, f"{low} to {high}"
+        is_whole = self.step and self.step % 1 == 0 and low % 1 == 0
+        return "whole number" if is_whole else "number", f"{low:g} to {high:g}"
+
     def typed(self, numbers: np.ndarray, like: pd.Series) -> pd.Series:
         """Undo `as_numbers`, for the column `like`."""
         if self.kind == "number":
@@ -164,7 +173,7 @@ class Labels:
         known = {label: code for code, label in enumerate(self.labels)}
         if unseen := [label for label in distinct if label not in known]:
             warnings.warn(
-                f"Column {self.name!r} has {len(unseen)} label(s) not seen at fit, such as {unseen[0]!r}. "
+                f"Column {self.name!r} has {len(unseen)} label(s) not seen at fit, such as {brief(unseen[0])}. "
                 "They are kept, and the model treats them as unobserved.",
                 stacklevel=2,
             )
@@ -174,6 +183,11 @@ class Labels:
         return pd.Series(self.labels, dtype=object).take(codes.astype(int)).infer_objects()
 
     typed = decode
+
+    def describe(self) -> tuple[str, str]:
+        """What it holds, and its first labels."""
+        shown = [str(label)[:LONGEST_QUOTE] for label in self.labels[:5]]
+        return "label", ", ".join(shown) + (", …" if len(self.labels) > 5 else "")
 
 
 def gaps_in(values: pd.Series) -> np.ndarray:

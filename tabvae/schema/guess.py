@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from ..messages import Message, Options
+from ..messages import Message, Options, brief
 from .columns import Labels, Numbers, as_numbers, time_kind
 from .spelling import GAPS, GAPS_AMONG_NUMBERS, LIKE_A_NUMBER, is_among
 
@@ -17,7 +17,7 @@ FEWEST_OF_TWO_VALUES = 5
 """Fewer cells than this may hold only two values by chance."""
 
 MANY_VALUES = 10
-
+"""Text with more distinct numbers than this is a measurement, and no set of grades."""
 CURRENCY = "[$€£]"
 NUMBER_AS_TEXT = (
     rf"^[<>~]?\s*(?:[-+−]?{CURRENCY}\s*)?{LIKE_A_NUMBER}\s*(?!(?i:st|nd|rd|th)$)([^\W\d_]{{0,6}}(?:[%°]|{CURRENCY})?)$"
@@ -25,6 +25,7 @@ NUMBER_AS_TEXT = (
 """Its one group is the unit."""
 FRACTION = r"[-+−]?\d*[.,]\d+"
 SERIAL = r"0\d+|\d{5,}"
+"""Codes such as postcodes, if all have one length."""
 NUMBERED = r"\d+[ABab]?"
 """Codes that count, of which a few are split in two, such as families 136 and 136A."""
 IDENTIFIER_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
@@ -39,9 +40,9 @@ def guess_column(values: pd.Series, categorical: bool, whole_numbers: bool = Fal
 
     With `whole_numbers`, its values decide whether it takes only whole numbers. Otherwise its dtype does.
     """
-    seen = values.dropna()
-    if seen.empty:
+    if not values.count():
         return pass_through(values, "has nothing observed")
+    seen = values.dropna()
     if categorical:
         return labels_of(seen)
     if kind := time_kind(seen):
@@ -73,8 +74,7 @@ def column_to_fill(values: pd.Series, categorical: bool, whole_numbers: bool) ->
     if holds_remarks(values):
         holds = "remarks"
     elif holds_ticks(values):
-        tick = values.dropna().iloc[0]
-        holds = f"only {tick!r}" if isinstance(tick, str) else f"only {tick}"
+        holds = f"only {brief(column.labels[0]) if isinstance(column, Labels) else 1}"
     else:
         if is_text(values) and is_mostly_blank(values):
             cause = f'Column {values.name!r} is mostly blank, and each blank gets a label. If a blank means "none"'
@@ -97,8 +97,10 @@ def holds_remarks(values: pd.Series) -> bool:
     """It takes two of three signs: the column's name, its many blanks, and its sentences."""
     if not is_text(values):
         return False
-    has_sentences = values.value_counts().min() == 1 and values.dropna().str.split().str.len().median() >= FEWEST_WORDS
-    return sum([bool(REMARKS_NAME.search(str(values.name))), is_mostly_blank(values), has_sentences]) >= 2
+    is_named = bool(REMARKS_NAME.search(str(values.name)))
+    words = values.dropna().str.count(r"\S+")
+    has_sentences = values.value_counts().min() == 1 and words.median() >= FEWEST_WORDS
+    return sum([is_named, is_mostly_blank(values), has_sentences]) >= 2
 
 
 def holds_ticks(values: pd.Series) -> bool:
@@ -114,7 +116,7 @@ def guess_text(seen: pd.Series) -> Labels | None:
         return pass_through(seen, "holds lists or other containers")
     counts = seen.astype(object).value_counts()
     if not isinstance(seen.dtype, pd.CategoricalDtype) and (stray := stray_among_numbers(counts)) is not None:
-        cause = f"Column {seen.name!r} looks like numbers stored as text, such as {stray!r}."
+        cause = f"Column {seen.name!r} looks like numbers stored as text, such as {brief(stray)}."
         reading, labels = Options(decimal=..., thousands=..., na_values=...), Options(categorical=[seen.name])
         advice = "Convert it, or read the file with ", reading, "; or pass ", labels, " if these are labels."
         raise ValueError(Message(f"{cause} ", *advice))
@@ -144,7 +146,8 @@ def stray_among_numbers(counts: pd.Series) -> str | None:
     measured = numeric.sum() > MANY_VALUES or text.str.fullmatch(FRACTION).any() or has_gap_word
     if not (mostly and measured and units[~numeric].nunique() <= 1):
         return None
-    return [*strays, *text[pd.to_numeric(text, errors="coerce").isna()], *text][0]
+    unreadable = text[pd.to_numeric(text, errors="coerce").isna()]
+    return [*strays, *unreadable, *text][0]
 
 
 def labels_of(seen: pd.Series) -> Labels:

@@ -25,7 +25,7 @@ class Lookup:
     entries: Sequence[Sequence[float]]
     is_ordered: bool
 
-    def restored(self, values: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def enforced(self, values: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A `free` key becomes one that the other cells allow, and then gives the free ones their values.
 
         Returns the values, and which cells are still free, because more than one key was allowed.
@@ -59,7 +59,8 @@ class Lookup:
 def find_lookups(values: np.ndarray, is_label: np.ndarray) -> tuple[Lookup, ...]:
     """Those with the most keys come first, so that a town settles its region before the region settles its country."""
     table, lookups = pd.DataFrame(values), []
-    some, sizes = table[:: len(table) // SEARCHED_ROWS + 1], table.nunique().sort_values(ascending=False, kind="stable")
+    some = table[:: len(table) // SEARCHED_ROWS + 1]
+    sizes = table.nunique().sort_values(ascending=False, kind="stable")
     for key in sizes.index[sizes.between(2, MOST_KEYS)]:
         groups = some.drop(columns=key).groupby(some[key])
         may_follow = (groups.min().fillna(0) == groups.max().fillna(0)).all()
@@ -74,9 +75,11 @@ def find_lookups(values: np.ndarray, is_label: np.ndarray) -> tuple[Lookup, ...]
 def follows(column: pd.Series, key: pd.Series, key_is_label: bool) -> bool:
     """Whether each key has one value, beyond chance. Under a number, each label must take one stretch of it."""
     both = column.notna() & key.notna()
-    groups, shares = column[both].groupby(key[both]), column[both].value_counts(normalize=True)
+    groups = column[both].groupby(key[both])
+    shares = column[both].value_counts(normalize=True)
     if both.sum() < FEWEST_REPEATS * groups.ngroups or (groups.nunique() > 1).any():
         return False
     if not key_is_label and (groups.first().diff() != 0).sum() > len(shares):
         return False
-    return ((groups.size() - 1) * -np.log(groups.first().map(shares))).sum() > EVIDENCE
+    repeats = groups.size() - 1  # by chance, each would agree with its key's first row as often as that value occurs
+    return -(repeats * np.log(groups.first().map(shares))).sum() > EVIDENCE

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 import pandas as pd
 
-from ..messages import Message, Options
+from ..messages import Message, Options, brief
 from .columns import Labels, Numbers, as_numbers
 from .table import Schema
 
@@ -40,7 +40,7 @@ def codes_in(numbers: np.ndarray) -> list[float]:
     """Repeated numbers such as -99 that lie a whole range away from the rest, or are the only ones far below zero."""
     values, counts = np.unique(numbers, return_counts=True)
     repeated = counts > 1
-    repeated[3:-3] = False
+    repeated[3:-3] = False  # codes are among the three lowest values, or the three highest
     suspects = [value for value in values[repeated] if CODE.fullmatch(f"{value:.12g}")]
     rest = np.setdiff1d(values, suspects)
     if len(rest) < 3:
@@ -49,9 +49,9 @@ def codes_in(numbers: np.ndarray) -> list[float]:
     return [v for v in suspects if max(low - v, v - high) >= high - low or (v <= -9 and low >= 0)]
 
 
-def warn_of_unasked(schema: Schema, x: np.ndarray, present: np.ndarray) -> None:
+def warn_of_unasked(schema: Schema, x: np.ndarray, observed: np.ndarray) -> None:
     """Warn of columns that are missing in all rows of some kind, such as the distance driven by those with no car."""
-    if x.shape[1] <= MOST_PAIRED_COLUMNS and (found := list(unasked(schema, x, present))):
+    if x.shape[1] <= MOST_PAIRED_COLUMNS and (found := list(unasked(schema, x, observed))):
         more = f" The same goes for {len(found) - 3} more columns." if len(found) > 3 else ""
         warnings.warn(
             Message(
@@ -64,26 +64,28 @@ def warn_of_unasked(schema: Schema, x: np.ndarray, present: np.ndarray) -> None:
         )
 
 
-def unasked(schema: Schema, x: np.ndarray, present: np.ndarray) -> Iterator[str]:
-    """For each such column, a sentence about its largest blind spot."""
-    for j in np.flatnonzero(~present.all(0)):
-        spots = []
+def unasked(schema: Schema, x: np.ndarray, observed: np.ndarray) -> Iterator[str]:
+    """For each such column, a sentence about the commonest kind of row that never has it."""
+    log_chance = math.log(BY_CHANCE / x.shape[1] ** 2)
+    for j in np.flatnonzero(~observed.all(0)):
+        found = []
         for k, other in enumerate(schema.modelled):
-            given, answered = x[present[:, k], k], present[present[:, k], j]
+            given, answered = x[observed[:, k], k], observed[observed[:, k], j]
             if answered.any() and not answered.all():
-                needed = max(math.log(BY_CHANCE / x.shape[1] ** 2) / math.log(1 - answered.mean()), FEWEST_UNASKED)
-                spots += [(n, other.name, kind) for n, kind in blind_spots(other, given, answered) if n >= needed]
-        if spots:
-            rows, name, kind = max(spots, key=lambda spot: (spot[0], spot[2].startswith("is ")))
-            yield f"Column {schema.modelled[j].name!r} is missing in all {rows} rows where {name!r} {kind}."
+                fewest = max(log_chance / math.log(1 - answered.mean()), FEWEST_UNASKED)
+                kinds = unanswered_kinds(other, given, answered)
+                found += [(rows, kind, other) for rows, kind in kinds if rows >= fewest]
+        if found:
+            rows, kind, other = max(reversed(found), key=lambda entry: entry[0])  # of equals, a label is the clearest
+            yield f"Column {schema.modelled[j].name!r} is missing in all {rows} rows where {other.name!r} {kind}."
 
 
-def blind_spots(column: Numbers | Labels, given: np.ndarray, answered: np.ndarray) -> list[tuple[int, str]]:
+def unanswered_kinds(column: Numbers | Labels, given: np.ndarray, answered: np.ndarray) -> list[tuple[int, str]]:
     """The kinds of value that no `answered` row has, with how many rows have each."""
     if isinstance(column, Labels):
         counts = np.bincount(given.astype(int))
         counts[given[answered].astype(int)] = 0
-        return [(int(counts.max()), f"is {column.labels[counts.argmax()]!r}")]
+        return [(int(counts.max()), f"is {brief(column.labels[counts.argmax()])}")]
     low, high = given[answered].min(), given[answered].max()
     return [(int((given < low).sum()), "has its lowest values"), (int((given > high).sum()), "has its highest values")]
 

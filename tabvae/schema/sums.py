@@ -42,7 +42,7 @@ class Sums:
     high: Sequence[float]
     steps: Sequence[tuple[int, int] | None]
 
-    def restored(self, values: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def enforced(self, values: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The `values`, (rows, columns), with the `free` ones moved until the relations hold; none is then free."""
         values, holed = values.copy(), np.flatnonzero(free.any(1) & np.isfinite(values).all(1))
         for start in range(0, len(holed), BLOCK_ROWS):

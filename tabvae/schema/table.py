@@ -1,7 +1,7 @@
 """A whole table's columns, as they were understood at fit."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .columns import Labels, Numbers, as_numbers, gaps_in, put
-from .frames import as_frame, as_names, check_shape
+from .frames import as_frame, as_names, check_shape, check_width
 from .guess import column_to_fill
 from .lookups import Lookup, find_lookups
 from .subject import Subject
@@ -37,15 +37,26 @@ class Schema:
     lookups: tuple[Lookup, ...] = ()
 
     @staticmethod
-    def infer(frame: pd.DataFrame, categorical: Any = (), subject: Hashable = None, whole_numbers: bool = False) -> "Schema":
+    def infer(
+        frame: pd.DataFrame,
+        categorical: Any = (),
+        subject: Hashable = None,
+        whole_numbers: bool = False,
+        check_columns: Callable[[int], None] = check_width,
+    ) -> "Schema":
+        """`check_columns` gets the count of modelled columns as it grows, and so can refuse a wide table early."""
         check_shape(frame, FEWEST_ROWS)
         categorical = as_names(categorical, frame.columns)
         if unknown := [name for name in categorical if name not in frame.columns]:
             raise ValueError(f"categorical names {unknown[0]!r}, which is not a column of the table.")
         person = None if subject is None else Subject.of(frame, subject)
         others = frame if person is None else frame.drop(columns=[subject])
-        columns = [column_to_fill(values, name in categorical, whole_numbers) for name, values in others.items()]
-        if not any(columns):
+        columns = []
+        for name, values in others.items():
+            if column := column_to_fill(values, name in categorical, whole_numbers):
+                columns.append(column)
+                check_columns(len(columns))
+        if not columns:
             raise ValueError("No column can be modelled: at least one must hold numbers, dates or labels.")
         numbers = tuple(column for column in columns if isinstance(column, Numbers))
         labels = tuple(column for column in columns if isinstance(column, Labels))
@@ -85,7 +96,7 @@ class Schema:
         """The same columns, knowing which of them follow from others."""
         if len(self.modelled) > MOST_RELATED:
             return self
-        values, is_label = self.plain(frame), np.arange(len(self.modelled)) >= len(self.numbers)
+        values, is_label = self._in_own_units(frame), np.arange(len(self.modelled)) >= len(self.numbers)
         countable = ~is_label | [isinstance(c, Labels) and c.labels == (0, 1) for c in self.modelled]
         sums = find_sums(values, np.flatnonzero(countable))
         return replace(self, sums=sums, lookups=find_lookups(values, is_label))
@@ -108,7 +119,8 @@ class Schema:
 
     def positions(self, names: Any, role: str = "column") -> list[int]:
         """Where one or several named columns stand in an encoded row."""
-        known, names = {column.name: j for j, column in enumerate(self.modelled)}, as_names(names, self.names)
+        known = {name: j for j, name in enumerate(self.modelled_names)}
+        names = as_names(names, self.names)
         for name in names:
             if name not in known:
                 cause = "is passed through, not modelled" if name in self.names else "was not a column at fit"
@@ -116,17 +128,17 @@ class Schema:
         return [known[name] for name in names]
 
     def encode(self, frame: pd.DataFrame) -> tuple[Tensor, Tensor]:
-        """The encoded rows, with 0 in each gap, and which cells are present."""
+        """The encoded rows, with 0 in each gap, and which cells are observed."""
         frame = as_frame(frame, self.names)
         x = torch.from_numpy(np.stack([c.encode(frame[c.name]).astype(np.float32) for c in self.modelled], axis=1))
-        present = ~x.isnan()
-        return x.nan_to_num_(0), present
+        observed = ~x.isnan()
+        return x.nan_to_num_(0), observed
 
     def fill(self, frame: pd.DataFrame, x: Tensor, chosen: np.ndarray | None = None) -> pd.DataFrame:
         """A copy of `frame` whose gaps, or the `chosen` ones of them, hold the decoded values of `x`."""
         gaps = np.column_stack([gaps_in(frame[column.name]) for column in self.modelled])
         wanted = gaps if chosen is None else gaps & chosen[:, frame.columns.get_indexer(self.modelled_names)]
-        related = self.related(frame, x.numpy(), gaps) if self.relations else {}
+        related = self._related(frame, x.numpy(), gaps) if self.relations else {}
         columns = dict(frame.items())
         for j in np.flatnonzero(wanted.any(0)).tolist():
             column, rows = self.modelled[j], wanted[:, j]
@@ -135,9 +147,9 @@ class Schema:
             columns[column.name] = put(given, rows, fills)
         return pd.concat(columns.values(), axis=1, ignore_index=True).set_axis(frame.columns, axis=1)
 
-    def related(self, frame: pd.DataFrame, x: np.ndarray, gaps: np.ndarray) -> dict[int, np.ndarray]:
-        """The `plain` values of the columns that are in a relation, with their gaps from `x`, moved until it holds."""
-        values, relations = self.plain(frame), self.relations
+    def _related(self, frame: pd.DataFrame, x: np.ndarray, gaps: np.ndarray) -> dict[int, np.ndarray]:
+        """The columns that are in a relation, in their own units, with their gaps from `x`, moved until it holds."""
+        values, relations = self._in_own_units(frame), self.relations
         used = sorted({j for relation in relations for j in relation.columns})
         for j in used:
             column, rows = self.modelled[j], gaps[:, j]
@@ -145,11 +157,11 @@ class Schema:
         free = gaps.copy()
         for relation in [*relations, *self.lookups]:  # a sum may move a key
             columns = list(relation.columns)
-            values[:, columns], free[:, columns] = relation.restored(values[:, columns], free[:, columns])
+            values[:, columns], free[:, columns] = relation.enforced(values[:, columns], free[:, columns])
         return {j: values[:, j] for j in used}
 
-    def plain(self, frame: pd.DataFrame) -> np.ndarray:
-        """The modelled columns in their own units, (rows, columns), with labels as codes and NaN for a gap."""
+    def _in_own_units(self, frame: pd.DataFrame) -> np.ndarray:
+        """The modelled columns unscaled, (rows, columns), with labels as codes and NaN for a gap."""
         numbers = [as_numbers(frame[column.name], column.kind) for column in self.numbers]
         with warnings.catch_warnings(action="ignore"):  # `encode` names the unseen labels
             return np.column_stack(numbers + [column.encode(frame[column.name]) for column in self.labels])
@@ -178,11 +190,5 @@ class Schema:
         rows = dict.fromkeys(self.names, ("passed through", ""))
         if self.subject:
             rows[self.subject.name] = ("subject", f"{len(self.subject.ids)} of them")
-        for numbers in self.numbers:
-            low, high = numbers.decode(np.array([-np.inf, np.inf]), pd.Series(dtype=float))
-            kind = "whole number" if numbers.kind == "number" and numbers.step == 1 else numbers.kind
-            rows[numbers.name] = (kind, f"{low:g} to {high:g}" if numbers.kind == "number" else f"{low} to {high}")
-        for column in self.labels:
-            shown = ", ".join(map(str, column.labels[:5])) + (", …" if len(column.labels) > 5 else "")
-            rows[column.name] = ("label", shown)
+        rows |= {column.name: column.describe() for column in self.modelled}
         return pd.DataFrame(rows.values(), index=list(rows), columns=["understood as", "values"])

@@ -91,3 +91,17 @@ def test_labels_that_are_mostly_blank_are_filled_with_a_question():
 def test_a_refusal_quotes_the_stray(stray, typed):
     with pytest.raises(ValueError, match=f"such as '{re.escape(stray)}'"):
         fit(pd.DataFrame({"rain": list(map(typed, [0] * 30 + [stray] * 4 + [0.5, 1.2, 3, 7.25]))}))
+
+
+def test_remarks_in_an_arrow_column_are_left_alone():
+    frame = pd.DataFrame({"x": pd.Series(np.arange(40.0)), "seen": pd.Series(SENTENCES, dtype="large_string[pyarrow]")})
+    with pytest.warns(UserWarning, match="'seen' holds remarks"):
+        assert fit(frame).transform(frame).equals(frame)
+
+
+def test_a_long_cell_is_quoted_by_its_start():
+    long = "w" * 10_000
+    with pytest.raises(ValueError, match="such as 'www") as refusal:
+        fit(pd.DataFrame({"a": [*map(str, range(30)), long]}))
+    described = fit(pd.DataFrame({"a": [long, "b"] * 5})).schema_.describe()
+    assert len(str(refusal.value)) < 400 and len(described.loc["a", "values"]) < 100
