@@ -135,10 +135,10 @@ def on_one_line(message: object) -> str:
     return " ".join(spelled(message, as_flags).splitlines())
 
 
-def columns_named(names: Sequence[str], table: "pd.DataFrame", option: str) -> list[Hashable]:
+def columns_named(names: Sequence[str], table: "pd.DataFrame") -> list[Hashable]:
     known = {str(name): name for name in table}
     if unknown := [name for name in names if name not in known]:
-        raise ValueError(f"{option} names {unknown[0]!r}, but the columns are {list(known)[:30]}.")
+        raise ValueError(f"There is no column {unknown[0]!r}; the columns are {list(known)[:30]}.")
     return [known[name] for name in names]
 
 
@@ -171,22 +171,10 @@ def fill(arguments: argparse.Namespace) -> list[str]:
 
     file = tabvae.TableFile(arguments.input, check_width=check_width, **reading_options(arguments))
     table, output, many = file.table, arguments.output, arguments.imputations
-    where = table.columns.drop(columns_named(arguments.leave, table, "--leave")).tolist()
-    categorical = columns_named(arguments.categorical, table, "--categorical")
-    [subject] = columns_named([arguments.subject], table, "--subject") if arguments.subject else [None]
-    schema = tabvae.schema.Schema.infer(table, categorical, subject)
-    model.check_size(tabvae.models.Layout(len(schema.numbers), schema.levels))
-    schema = schema.with_relations(table) if arguments.relations else schema
-    settings: dict[str, Any] = {
-        "model": arguments.model,
-        "categorical": categorical,
-        "subject": subject,
-        "relations": arguments.relations,
-        "max_steps": arguments.max_steps,
-        "device": arguments.device,
-        "random_state": arguments.seed,
-        "verbose": True,
-    }
+    where = table.columns.drop(columns_named(arguments.leave, table)).tolist()
+    settings = {name: getattr(arguments, name) for name in ("model", "relations", "max_steps", "device")}
+    settings |= {"categorical": columns_named(arguments.categorical, table), "random_state": arguments.seed}
+    [settings["subject"]] = columns_named([arguments.subject], table) if arguments.subject else [None]
     if many is not None and many < 2:
         raise ValueError(f"--imputations must be at least 2, not {many}.")
     file.check_output(output, many=many or 0)
@@ -196,12 +184,14 @@ def fill(arguments: argparse.Namespace) -> list[str]:
         file.check_output(arguments.marks)
 
     if many:
-        tables: list = tabvae.impute_many(table, many, where=where, **settings)
+        tables = tabvae.impute_many(table, many, where=where, verbose=True, **settings)
+        filled, schema = tables[0], tables.schema
         file.write_many(tables, output)
     else:
-        tables = [tabvae.Imputer(**settings).fit(table).transform(table, where)]
-        file.write(tables[0], output)
-    marks = file.marks(tables[0])
+        imputer = tabvae.Imputer(verbose=True, **settings).fit(table)
+        filled, schema = imputer.transform(table, where), imputer.schema_
+        file.write(filled, output)
+    marks = file.marks(filled)
     if arguments.marks:
         tabvae.write_table(marks, arguments.marks)
     cells = counted(marks.sum().sum(), "cell")

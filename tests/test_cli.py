@@ -169,4 +169,4 @@ def test_the_lazy_names_are_those_that_a_type_checker_sees():
     }
     assert sorted(homes) == sorted(tabvae.__all__)
     assert all(getattr(tabvae, name) is getattr(import_module(home), name) for name, home in homes.items())
-    assert tabvae.__getattr__("asking") is import_module("tabvae.acquisition.asking") and not hasattr(tabvae, "absent")
+    assert tabvae.__getattr__("files") is import_module("tabvae.files") and not hasattr(tabvae, "absent")

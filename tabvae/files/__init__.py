@@ -1,7 +1,8 @@
 """Tables in files. A file's cells are read as they are written, and kept, so that writing changes only the gaps."""
 
-from .column import GAPS
+from ..schema.spelling import GAPS
 from .doubt import Assumption, Doubt
-from .table import EXCEL, TEXT, WRITABLE, TableFile, read_table, write_table
+from .table import TableFile, read_table
+from .writing import write_table
 
-__all__ = ["EXCEL", "GAPS", "TEXT", "WRITABLE", "Assumption", "Doubt", "TableFile", "read_table", "write_table"]
+__all__ = ["GAPS", "Assumption", "Doubt", "TableFile", "read_table", "write_table"]

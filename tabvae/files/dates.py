@@ -2,9 +2,14 @@
 
 import re
 import warnings
+from collections.abc import Mapping
 
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
+
+from ..messages import Options, either
+from .doubt import assume
+from .options import ColumnOptions
 
 MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 ISO_DATE = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}([ T].*)?"
@@ -15,7 +20,7 @@ ZONE = r".*:[\d.]+( ?(?:Z|UTC|[+-]\d\d:?\d\d))"
 EXAMPLES = 20
 
 
-def read(text: pd.Series, form: str, dayfirst: bool = False) -> pd.Series:
+def parsed(text: pd.Series, form: str, dayfirst: bool = False) -> pd.Series:
     """NaT where a cell does not fit the format. Times in several zones are put in UTC."""
     utc = text.dropna().str.extract(f"{ZONE}$", expand=False).nunique(dropna=False) > 1
     return pd.to_datetime(text, format=form, dayfirst=dayfirst, utc=utc, errors="coerce")
@@ -30,13 +35,40 @@ def formats_that_fit(text: pd.Series) -> list[str]:
             example, short = SHORT_YEAR.subn(r"\g<1>20\2", re.sub(r"\d\d?(:[\d:. ]+)(?i:[AP]M)", r"11\1AM", example))
             guesses = filter(None, (guess_datetime_format(example, dayfirst) for dayfirst in (False, True)))
             forms |= {form.replace("%Y", "%y") if short else form for form in guesses if not re.match("%Y.?%d", form)}
-    return [form for form in sorted(forms) if read(text, form).notna().all()]
+    return [form for form in sorted(forms) if parsed(text, form).notna().all()]
 
 
-def only_format(text: pd.Series) -> str | None:
-    """The format of the cells, if all those that fit give the same dates."""
-    forms = formats_that_fit(text)
-    return forms[0] if forms and all(read(text, form).equals(read(text, forms[0])) for form in forms[1:]) else None
+def read(text: pd.Series, options: ColumnOptions, named: bool) -> pd.Series:
+    """Dates that begin with the year need no format. Others get the only one that fits, or any if `named` as dates."""
+    form, dayfirst, year_first = options["date_format"], bool(options["dayfirst"]), text.str.fullmatch(ISO_DATE)
+    others = text[~year_first]
+    if not form and (named or dayfirst):
+        form = (formats_that_fit(text) or ["mixed"])[0 if dayfirst else -1]
+    elif not form and (forms := formats_that_fit(others)) and len({tuple(parsed(others, f)) for f in forms}) == 1:
+        form = forms[0]
+        assume(f"Column {options.name!r} has dates such as {others.iloc[0]!r}", date_format={options.name: form})
+    values = parsed(text, form, dayfirst) if form else parsed(text.where(year_first), "mixed")
+    if values.isna().any():  # a workbook can hold real dates beside some that were typed as text
+        iso = parsed(text.where(year_first), "mixed")
+        values = iso if year_first.all() else values.fillna(iso)
+    if values.isna().any():
+        raise refusal(text, options)
+    return values
+
+
+def refusal(text: pd.Series, options: ColumnOptions) -> ValueError:
+    """The error for dates that cannot be read. Its advice keeps the formats that other columns were given."""
+    if forms := formats_that_fit(text):
+        given = options.given.get("date_format")
+        others = [key for key in options.given["parse_dates"] if key not in options.keys]
+        settled = given if isinstance(given, Mapping) else dict.fromkeys(others, given) if given else {}
+        choices = [Options(date_format={**settled, options.name: form} if settled else form) for form in forms]
+        choices[0] = Options(parse_dates=[*others, options.name], **choices[0])
+        return options.refusal(f"has dates such as {text.iloc[0]!r}. Pass ", either(choices))
+    if len(strays := text[parsed(text, "mixed").isna()]):
+        return options.stray("dates", strays)
+    mixed, dayfirst = Options(date_format="mixed"), Options(dayfirst=True)
+    return options.refusal("has dates in several formats. Pass ", mixed, ", and if days come first, ", dayfirst)
 
 
 def spell(values: pd.Series, like: pd.Series, known: pd.Series, form: str | None) -> list[str]:

@@ -1,105 +1,112 @@
-"""The table in a text file or a workbook, with each cell as it is written and where it stands."""
+"""The table in a text file or a workbook. Its cells keep the numbers of their rows in the file, from 0."""
 
-from collections.abc import Callable, Hashable, Iterable
-from functools import cached_property
-from itertools import islice
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from pandas.io.parsers import TextParser
 
-from .column import GAPS, OPTIONS, listed, read_columns
-from .layout import TOP_ROWS, Row, find_footer, find_header
+from ..messages import Message, Options
+from ..schema.spelling import GAPS
+from .column import read_columns
+from .layout import TOP_ROWS, find_footer, find_header
+from .options import listed
 from .text import TextFile
-from .workbook import Workbook, as_rows
+from .workbook import Workbook
 
+Rows = dict[int, Sequence[Any]]
 Fills = dict[Hashable, pd.Series]
 """Each column's new values, indexed by their rows."""
 
 
+def written(cells: Sequence[Any]) -> int:
+    """How many of the cells are not empty."""
+    return len(cells) - cells.count("")
+
+
+def is_unnamed(name: object) -> bool:
+    return str(name).startswith("Unnamed: ")
+
+
 class Grid:
-    """`cells` has a row for each of the table's, and `rows` lists those that are not empty. `columns` reads them."""
+    """`cells` and `values` have all the table's rows, and `rows` lists those that are not empty.
 
-    def __init__(
-        self, source: TextFile | Workbook, options: dict[str, Any], check_width: Callable[[int], None]
-    ) -> None:
-        self.source, self.options = source, options
-        self.has_header = options.get("header", None if "names" in options else 0) is not None
-        self.cells, self.index = self.find_cells()
-        written = np.frompyfunc(lambda cell: str(cell).strip(), 1, 1)(self.cells.to_numpy(object)) != ""
-        check_width(int(written.any(0).sum()))
-        self.rows = self.cells.index[written.any(1)]
+    `positions` says where each column stands, `columns` reads them, and `index` names those that are to be the index.
+    """
+
+    def __init__(self, source: TextFile | Workbook, options: dict[str, Any], check_width: Callable[[int], None]):
+        self.source, self.options, self.file = source, options, source.path.name
+        if "usecols" not in options:
+            check_width(max(map(written, source.first_rows()), default=0))
+        header, body = self.split()
+        columns = defaultdict(lambda: [""] * len(body), enumerate(zip_longest(*body.values(), fillvalue="")))
+        self.has_names, positions = bool(header) or "names" in options, self.find_columns(header, body)
+        self.positions = {name: j for name, j in positions.items() if not is_unnamed(name) or written(columns[j])}
+        index = listed(options.get("index_col")) if options.get("index_col") is not False else []
+        self.index = [list(positions)[key] if isinstance(key, int) else key for key in index]
+        cells = pd.DataFrame({name: columns[j] for name, j in self.positions.items()}, list(body), dtype=object)
+        rows = cells[(cells != "").any(axis=1)]
         if not {"skipfooter", "nrows", "usecols"} & set(options):
-            last = as_rows(self.cells.loc[self.rows[-TOP_ROWS:]])
-            if footer := find_footer(last, source.rows(), source.path.name):
-                self.cells, self.rows = self.cells[: self.rows[-footer]], self.rows[:-footer]
-        self.columns = read_columns(self.cells.loc[self.rows], options)
+            end = find_footer(rows[-TOP_ROWS:].astype(str), len(source.rows), self.file)
+            cells, rows = cells[cells.index < end], rows[rows.index < end]
+        self.cells, self.rows, self.columns = cells, rows.index, read_columns(rows, self.positions, options)
+        self.values = pd.DataFrame({name: column.values for name, column in self.columns.items()}, cells.index)
+        if backend := options.get("dtype_backend"):
+            self.values = self.values.convert_dtypes(dtype_backend=backend)
 
-    def find_cells(self) -> tuple[pd.DataFrame, list[Hashable]]:
-        """The cells, and the columns among them that are to be the index."""
-        layout = {name: value for name, value in self.options.items() if name not in OPTIONS}
-        skip, file = layout.get("skiprows") or 0, self.source.path.name
-        if not (top := dict(self.unskipped(self.source.rows(TOP_ROWS + (skip if isinstance(skip, int) else 0))))):
-            raise ValueError(f"{file} is not one table: it has no rows to read.")
-        first = min(top)
-        if not {"header", "names", "index_col", "usecols"} & set(layout):
-            first = find_header(top, file, [*GAPS, *map(str, listed(self.options.get("na_values")))])
-        if layout.get("header") in (None, 0) and not callable(skip):  # past any title and empty rows
-            later = [n for n in listed(skip) if n > first and not isinstance(skip, int)]
-            self.options["skiprows"] = layout["skiprows"] = [*range(first), *later] if later else first
-        index = [] if layout.get("index_col") is False else listed(layout.pop("index_col", None))
-        cells = self.source.cells(layout)
-        if not cells.index.equals(pd.RangeIndex(len(cells))):  # rows that are longer than the header begin with a name
-            cells, index = cells.reset_index(names="Unnamed: 0"), [0]
-        stripped = cells.rename(columns=lambda name: name.strip() if isinstance(name, str) else name)
-        cells = stripped if stripped.columns.is_unique else cells
-        return cells, [cells.columns[key] if isinstance(key, int) else key for key in index]
+    def split(self) -> tuple[list[Sequence[Any]], Rows]:
+        """The header's rows, and those below them. Blank lines, comments and skipped rows are neither."""
+        options, skip, comment = self.options, self.options.get("skiprows"), self.options.get("comment") or ()
+        skipped = skip if callable(skip) else set(range(skip) if isinstance(skip, int) else listed(skip)).__contains__
+        numbered = enumerate(self.source.rows[: -options.get("skipfooter", 0) or None])
+        rows = {n: row for n, row in numbered if row and not skipped(n) and not str(row[0]).startswith(comment)}
+        if not (top := list(islice((n for n, row in rows.items() if written(row)), TOP_ROWS))):
+            raise ValueError(f"{self.file} is not one table: it has no rows to read.")
+        if {"header", "names", "index_col", "usecols"} & set(options):
+            header = options.get("header", None if "names" in options else 0)
+            lines = top[:1] if header == 0 else [list(rows)[k] for k in listed(header)]
+        else:
+            gaps = [*GAPS, *map(str, listed(options.get("na_values")))]
+            lines = [find_header({n: list(map(str, rows[n])) for n in top}, self.file, gaps)]
+        first = lines[-1] + 1 if lines else top[0]
+        widest = len(rows[first - 1]) if lines and options.get("on_bad_lines", "error") != "error" else math.inf
+        below = [n for n, row in rows.items() if n >= first and len(row) <= widest]
+        return [rows[n] for n in lines], {n: rows[n] for n in below[: options.get("nrows")]}
 
-    def unskipped(self, rows: Iterable[Row]) -> Iterable[tuple[int, Row]]:
-        """The numbered rows that are neither empty, nor comments, nor skipped."""
-        skip, comment = self.options.get("skiprows"), self.options.get("comment") or ()
-        skipped = skip if callable(skip) else (range(skip) if isinstance(skip, int) else listed(skip)).__contains__
-        return ((n, row) for n, row in enumerate(rows) if any(row) and not (skipped(n) or row[0].startswith(comment)))
-
-    def values(self) -> pd.DataFrame:
-        """The values of all the `cells`."""
-        values = pd.DataFrame({name: column.values.reindex(self.cells.index) for name, column in self.columns.items()})
-        if backend := self.options.get("dtype_backend"):
-            return values.convert_dtypes(dtype_backend=backend)
-        return values
+    def find_columns(self, header: list[Sequence[Any]], body: Rows) -> dict[Hashable, int]:
+        """Where each column stands. pandas names and picks them: it is given the header above a row of positions."""
+        layout = {name: self.options[name] for name in ("names", "usecols") if name in self.options}
+        width = max(map(len, [*header, *islice(body.values(), 1), layout.get("names", [])]))
+        if long := [n for n, row in body.items() if len(row) > width]:
+            cause = f"{self.file} is not one table: line {long[0] + 1} has more cells than the header."
+            advice = "Quote any cell that holds the separator; or for another separator, pass ", Options(sep=...)
+            raise ValueError(Message(f"{cause} ", *advice, "."))
+        named = len(layout.get("names", header[0] if header else range(width)))
+        if named < width and self.options.get("index_col") is not False and "usecols" not in layout:
+            self.options["index_col"], shift = 0, {"Unnamed: 0": 0}  # each row begins with its name
+        else:
+            shift = {}
+        lines = [*header, list(range(len(shift), len(shift) + named))]
+        places = TextParser(lines, header=list(range(len(header))) if header[1:] else 0 if header else None, **layout)
+        return shift | places.read().iloc[0].to_dict()
 
     def filled_cells(self, fills: Fills) -> pd.DataFrame:
-        cells = self.cells[list(self.columns)].astype(object)
+        cells = self.cells.copy()
         for name, values in fills.items():
             cells.loc[values.index, name] = self.columns[name].spell(values)
         return cells
 
-    def exported(self, values: pd.DataFrame, fills: Fills, as_text: bool) -> pd.DataFrame:
-        """The filled `values` for another format, with the file's own text where a value would say something else."""
-        cells, values = self.filled_cells(fills), values.copy()
-        for name, column in self.columns.items():
-            spelled = cells[name].astype("string").str.strip().where(values[name].notna())
-            if column.is_spelled_time:
-                values[name] = spelled
-            elif as_text and column.is_spelled_number:
-                values[name] = column.marks.plain(spelled)
-        return values
-
-    @cached_property
-    def lines(self) -> pd.Series | None:
-        """Where each of the `rows` stands in the file; None if an option such as `usecols` has changed their cells."""
-        lines, candidates = [], islice(self.unskipped(self.source.rows()), self.has_header, None)
-        for cells in as_rows(self.cells.loc[self.rows]):
-            lines.append(next((n for n, row in candidates if (row + [""] * len(cells))[: len(cells)] == cells), None))
-        return None if None in lines else pd.Series(lines, self.rows, dtype=int)
+    def exported(self, values: pd.DataFrame, fills: Fills, to_text: bool) -> pd.DataFrame:
+        """The filled `values` as a text file or a workbook should hold them."""
+        cells = self.filled_cells(fills)
+        return pd.DataFrame({name: self.columns[name].exported(values[name], cells[name], to_text) for name in cells})
 
     def copy(self, path: Path, fills: Fills) -> None:
         """Write the file again, with the `fills` in their places."""
-        assert self.lines is not None
-        cells, observed = {}, {}
-        for name, column in self.columns.items():
-            observed[column.position] = self.lines[column.cells.index].tolist()
-            if name in fills:
-                cells[column.position] = column.spell(fills[name]).rename(self.lines)
+        cells = {self.positions[name]: self.columns[name].spell(values) for name, values in fills.items()}
+        observed = {self.positions[name]: column.cells.index.tolist() for name, column in self.columns.items()}
         self.source.copy(path, cells, observed)

@@ -1,10 +1,14 @@
 """Where a file's one header and one table are. These read rows of text, numbered from 0 as `skiprows` counts."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection
+
+import pandas as pd
 
 from ..messages import Message, Options
-from .column import DASHES, GAPS, MOSTLY
+from ..schema.spelling import DASHES, GAPS, LIKE_A_NUMBER
+from .clocks import CLOCK
 from .dates import DATE
 from .doubt import assume, doubt
 
@@ -12,8 +16,9 @@ TOP_ROWS = 200
 """How much of a file is looked at to find its separator, its sheet and its header."""
 FEWEST_REPEATS = 4
 """A column of labels has each of them this often, on average."""
+MOSTLY = 0.9
 
-VALUE = re.compile(rf"[-+]?[.,]?\d[\d.,: ]*([eE][-+]?\d+)?|{DATE}")
+VALUE = re.compile(f"{LIKE_A_NUMBER}|{CLOCK}|{DATE}")
 TOTAL = re.compile(r"(?i)(grand )?totals?:?")
 
 Row = list[str]
@@ -21,14 +26,14 @@ Row = list[str]
 
 def belonging(row: Row, below: list[Row], gaps: Collection[str] = GAPS) -> tuple[list[bool], list[bool]]:
     """Whether each of the row's cells could be one of those below it: in the columns of numbers, and of labels."""
-    numbers, labels = [], []
+    numbers, labels, gaps = [], [], {word.casefold() for word in gaps}
     for j, cell in enumerate(row):
-        column = [other[j] for other in below if j < len(other) and other[j] not in gaps]
-        if cell in gaps or not column:
+        if cell.casefold() in gaps:
             continue
+        column = [other[j] for other in below if j < len(other) and other[j].casefold() not in gaps]
         if sum(bool(VALUE.fullmatch(other)) for other in column) > MOSTLY * len(column):
             numbers.append(bool(VALUE.fullmatch(cell)) or cell in column)
-        elif len(set(column)) * FEWEST_REPEATS <= len(column):
+        elif column and len(set(column)) * FEWEST_REPEATS <= len(column):
             labels.append(cell in column)
     return numbers, labels
 
@@ -95,32 +100,27 @@ def check_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> None:
         mend = "If each row begins with its name, pass " if rows[1][-1] else "Pass "
         index = Options(title, index_col=0 if rows[1][-1] else False)
         raise ValueError(Message(f"{cause} {mend}", index, "; or for another separator, ", Options(sep=...), "."))
-    if repeated := [name for name in rows[0] if name and rows[0].count(name) > 1]:
+    if repeated := [name for name, count in Counter(rows[0]).items() if name and count > 1]:
         cause = f"Column {repeated[0]!r} seems to be repeated in {file}"
         raise ValueError(Message(f"{cause}; rename it, or pass ", as_it_is, "."))
 
 
-def find_footer(last: list[Row], every_row: Iterable[Row], file: str) -> int:
-    """How many of the table's `last` rows are a total and the notes under it. A note alone is doubted, and kept."""
-    footers: list[str] = []
-    while len(last) > 1:
-        *last, row = last
-        first, *others = filter(None, row)
-        note = len(row) > 1 and not others and " " in first and not VALUE.fullmatch(first)
-        if not (note or TOTAL.fullmatch(first)) or any(first in above for above in last):
+def find_footer(last: pd.DataFrame, end: int, file: str) -> int:
+    """Where the table ends: before a total and the notes under it, or at the file's `end`. A note alone is doubted."""
+    lines, rows, start = last.index, last.to_numpy().tolist(), end
+    for i in range(len(rows) - 1, 0, -1):
+        first, *others = filter(None, rows[i])
+        is_note = len(rows[i]) > 1 and not others and " " in first and not VALUE.fullmatch(first)
+        if not (is_note or TOTAL.fullmatch(first)) or any(first in above for above in rows[:i]):
             break
-        footers.append(first)
-    if not footers:
-        return 0
-    rows = list(every_row)
-    line = [n for n, row in enumerate(rows) if any(row)][-len(footers)]
-    place, skipped = where(line, rows[line], file), len(rows) - line
-    if TOTAL.fullmatch(footers[-1]):
-        assume(f"{place} is a total below the table", skipfooter=skipped)
-        return len(footers)
-    advice = Options(skipfooter=skipped), ", or ", Options(skipfooter=0)
-    doubt(f"{place} looks like a note below the table; pass ", *advice, " to keep it.")
-    return 0
+        start, place = int(lines[i]), where(lines[i], rows[i], file)
+        if TOTAL.fullmatch(first):
+            assume(f"{place} is a total below the table", skipfooter=end - start)
+            return start
+    if start < end:
+        advice = Options(skipfooter=end - start), ", or ", Options(skipfooter=0)
+        doubt(f"{place} looks like a note below the table; pass ", *advice, " to keep it.")
+    return end
 
 
 def find_sheet(sheets: dict[str, list[Row]], file: str) -> str:

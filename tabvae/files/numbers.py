@@ -3,15 +3,16 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
 
-from ..messages import Options
-
-MOST_DECIMALS = 15
-SPACES = " \xa0\u202f"
+from ..messages import Options, either
+from ..schema.guess import stray_among_numbers
+from ..schema.spelling import LIKE_A_NUMBER, SPACES, number_pattern
+from .doubt import assume, doubt
+from .options import ColumnOptions
 
 
 @dataclass(frozen=True)
@@ -21,26 +22,35 @@ class Marks:
     decimal: str = "."
     thousands: str | None = None
 
-    @property
-    def grouping(self) -> str:
-        """A pattern for the thousands separator."""
-        return f"[{SPACES}]" if self.thousands == " " else re.escape(self.thousands or "")
+    @staticmethod
+    def of(options: dict[str, Any]) -> "Marks":
+        return Marks(options.get("decimal", "."), options.get("thousands"))
 
     @property
     def options(self) -> Options:
         return Options({name: mark for name, mark in vars(self).items() if mark})
 
+    @property
+    def grouping(self) -> str:
+        """A pattern for the thousands separator."""
+        return f"[{SPACES}]" if self.thousands == " " else re.escape(self.thousands or "")
+
     def match(self, text: pd.Series) -> pd.Series:
         """Which cells are numbers."""
-        point = re.escape(self.decimal)
-        whole = rf"([0-9]+|[1-9][0-9]{{0,2}}({self.grouping}[0-9]{{2,3}})*{self.grouping}[0-9]{{3}})"
-        number = rf"({whole if self.thousands else '[0-9]+'}({point}[0-9]*)?|{point}[0-9]+)([eE][-+]?[0-9]+)?"
-        return text.str.fullmatch(rf"[-+]?({number}|(?i:inf|infinity))")
+        return text.str.fullmatch(number_pattern(self.decimal, self.thousands))
 
     def plain(self, text: pd.Series) -> pd.Series:
         """The numbers as Python writes them."""
         text = text.str.replace(self.grouping, "", regex=True) if self.thousands else text
         return text.str.replace(self.decimal, ".").str.removeprefix("+")
+
+    def floats(self, text: pd.Series) -> pd.Series:
+        """NaN where a cell is no number."""
+        return self.plain(text[self.match(text)]).astype(float).reindex(text.index)
+
+    def decimals(self, text: pd.Series) -> pd.Series:
+        """How many digits each cell has after its decimal mark."""
+        return self.plain(text).str.extract(r"\.(\d*)", expand=False).fillna("").str.len()
 
     def read(self, text: pd.Series) -> pd.Series:
         plain = self.plain(text)
@@ -52,8 +62,7 @@ class Marks:
 
     def spell(self, values: pd.Series, like: pd.Series) -> list[str]:
         """The values with the marks of the cells `like`, and with at least as many decimals as those always have."""
-        decimals = self.plain(like).str.extract(r"\.(\d*)", expand=False).fillna("").str.len()
-        letters = like.str.extract("([eE])", expand=False).dropna()
+        decimals, letters = self.decimals(like), like.str.extract("([eE])", expand=False).dropna()
         if 2 * len(letters) > len(like):
             return [f"{value:.{decimals.max()}{letters.iloc[0]}}".replace(".", self.decimal) for value in values]
         separators = like.str.extract(f"({self.grouping})", expand=False).dropna()
@@ -73,12 +82,46 @@ def marks_that_fit(text: pd.Series) -> list[Marks]:
     return [marks for marks in USUAL_MARKS if marks.match(text).all() and text.str.contains(marks.grouping).any()]
 
 
-def rounded(fills: pd.Series, observed: pd.Series) -> pd.Series:
-    """The fills with no more decimals than the observed values need."""
-    if infer_dtype(observed) in ("floating", "decimal"):
-        numbers = observed.to_numpy(float)
-        noise = 4 * np.finfo(f"f{observed.dtype.itemsize}").eps  # 0.1 + 0.2 has one decimal
-        for decimals in range(MOST_DECIMALS + 1):
-            if np.allclose(numbers.round(decimals), numbers, rtol=noise, atol=0):
-                return (fills.astype(float).round(decimals) + 0.0).astype(fills.dtype)  # the sum turns -0.0 into 0.0
-    return fills
+def find_marks(columns: list[pd.Series]) -> Options:
+    """The decimal mark and the thousands separator, if the columns that are mostly numbers allow only one reading."""
+    plain, odd = [], []
+    for text in columns:
+        numbers = text[text.str.fullmatch(LIKE_A_NUMBER)]
+        if 2 * len(numbers) > len(text) and Marks().match(numbers).all():
+            plain.append(numbers)
+        elif 2 * len(numbers) > len(text) and marks_that_fit(numbers):
+            odd.append(numbers)
+    if not odd or len(fitting := marks_that_fit(pd.concat(odd + plain))) != 1:
+        return Options()
+    assume(f"The file has numbers such as {odd[0][~Marks().match(odd[0])].iloc[0]!r}", **fitting[0].options)
+    return fitting[0].options
+
+
+def read_numbers_or_labels(text: pd.Series, options: ColumnOptions) -> pd.Series:
+    """Numbers, codes or labels. A column that is only nearly numbers is refused."""
+    marks = Marks.of(options.given)
+    numbers = marks.match(text)
+    has_zeros = text.str.match(r"0\d").any() and (numbers | text.str.fullmatch(r"[A-Z]?\d[\d.]*")).all()
+    if has_zeros or text.str.fullmatch(r"\+\d+").all():
+        return text.astype("category")  # codes, such as 01067, 038.9 beside V45.8, or +44
+    if numbers.all():
+        doubt_numbering(text, options)
+        return marks.read(text)
+    if stray_among_numbers(text.str.replace(f"[{SPACES}]", " ", regex=True).value_counts()) is None:
+        return text
+    strays = text[~numbers]
+    cause = f"looks like numbers, but has {strays.iloc[0]!r}."
+    if fitting := marks_that_fit(text):
+        raise options.refusal(f"{cause} Pass ", either(marks.options for marks in fitting))
+    if len(words := strays[~strays.str.match(r"[^#]*\d")]):
+        raise options.stray("numbers", words)
+    raise options.refusal(f"{cause} Leave only the number in each such cell")
+
+
+def doubt_numbering(text: pd.Series, options: ColumnOptions) -> None:
+    """Sections and versions run 1.9, 1.10, 1.11, and never have a 1.05."""
+    tenths = text[text.str.fullmatch(r"\d+\.[1-9]0")]
+    if len(tenths) and text.str.fullmatch(r"\d+\.(0|[1-9]\d?)").all() and text.str.fullmatch(r"\d+\.\d").any():
+        numbers, labels = (Options(dtype={options.name: kind}) for kind in ("float", "category"))
+        cause = f"Column {options.name!r} has {tenths.iloc[0]!r} beside shorter numbers, as sections do."
+        doubt(f"{cause} If they are labels, pass ", labels, "; if they are numbers, ", numbers, ".")

@@ -16,10 +16,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 Parts = dict[str, bytes]
 Element = Any
 
-AFTER_CALC_PR = (
-    "oleSize customWorkbookViews pivotCaches smartTagPr smartTagTypes webPublishing fileRecoveryPr webPublishObjects "
-    "extLst"
-)
+BEFORE_CALC_PR = ("{*}sheets", "{*}functionGroups", "{*}externalReferences", "{*}definedNames")
 """Excel insists on the order of a workbook's elements."""
 MACROS, NO_MACROS = b"ms-excel.sheet.macroEnabled.main", b"openxmlformats-officedocument.spreadsheetml.sheet.main"
 
@@ -91,8 +88,8 @@ class OpenXMLSheet:
     def saved(self, suffix: str) -> Parts:
         """All the parts. The workbook asks to be recalculated on opening, and an .xlsx file has no macros."""
         if (calculation := self.book.find("{*}calcPr")) is None:
-            later = sum(etree.QName(element).localname in AFTER_CALC_PR.split() for element in self.book.iterfind("*"))
-            self.book.insert(len(self.book) - later, calculation := self.book.makeelement(beside(self.book, "calcPr")))
+            *_, last = self.book.iterchildren(*BEFORE_CALC_PR)
+            last.addnext(calculation := self.book.makeelement(beside(self.book, "calcPr")))
         calculation.set("fullCalcOnLoad", "1")
         parts = self.parts | {self.BOOK: serialised(self.book), self.part: serialised(self.sheet)}
         if suffix == ".xlsm" or MACROS not in parts["[Content_Types].xml"]:

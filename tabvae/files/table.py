@@ -11,16 +11,15 @@ import pandas as pd
 
 from ..schema.columns import put
 from ..schema.frames import check_width
+from ..schema.spelling import rounded
 from ..storage import PathLike, atomic
-from .column import is_unnamed
-from .grid import Fills, Grid
-from .numbers import rounded
+from .grid import Fills, Grid, is_unnamed
 from .parquet import copy_parquet, read_parquet
 from .text import TextFile
-from .workbook import Workbook, check_rows, write_sheet
+from .workbook import Workbook
+from .writing import TEXT, check_rows, with_index, write_frame
 
-TEXT, EXCEL = (".csv", ".tsv", ".txt"), (".xlsx", ".xlsm", ".xls", ".ods")
-WRITABLE = (*TEXT, ".xlsx", ".ods", ".parquet")
+EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 THROUGH_PANDAS = {".dta": "read_stata", ".sav": "read_spss", ".sas7bdat": "read_sas", ".xpt": "read_sas"}
 
 
@@ -34,42 +33,13 @@ def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
     return TableFile(path, **options).table
 
 
-def check_readable(path: Path) -> None:
+def readable_suffix(path: Path) -> str:
     if reader := THROUGH_PANDAS.get(path.suffix.lower()):
         lines = f"table = pandas.{reader}({str(path)!r}); table.to_parquet({str(path.with_suffix('.parquet'))!r})"
         raise ValueError(f"Cannot read {path.name}. Convert it in Python, which keeps its labels: {lines}")
     if path.suffix.lower() not in (*TEXT, *EXCEL, ".parquet"):
         raise ValueError(f"Cannot read {path.name}: the name must end in one of {', '.join(TEXT + EXCEL)} or .parquet.")
-
-
-def write_table(frame: pd.DataFrame, path: PathLike) -> None:
-    """Write a CSV, TSV, Parquet, Excel or OpenDocument file, atomically. A named index is written too.
-
-    In a workbook, text never becomes a formula; whole numbers of over 15 digits, and times with a zone, become text.
-    """
-    write_frame(frame, Path(path))
-
-
-def write_frame(
-    frame: pd.DataFrame, path: Path, header: bool = True, gap: str = "", formats: dict[Any, Any] | None = None
-) -> None:
-    if (suffix := path.suffix.lower()) not in WRITABLE:
-        raise ValueError(f"Cannot write {path.name}: the name must end in one of {', '.join(WRITABLE)}.")
-    check_rows(len(frame), path)
-    with atomic(path) as temporary:
-        if suffix == ".parquet":
-            frame.to_parquet(temporary)
-        elif suffix in TEXT:
-            sep = "\t" if suffix == ".tsv" else ","
-            with_index(frame).to_csv(temporary, sep=sep, na_rep=gap, header=header, index=False)
-        else:
-            write_sheet(with_index(frame), temporary, header, formats or {})
-
-
-def with_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with the named levels of its index as its first columns, and its rows numbered."""
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return (frame.reset_index(named) if named else frame).reset_index(drop=True)
+    return path.suffix.lower()
 
 
 class TableFile:
@@ -80,9 +50,8 @@ class TableFile:
     """
 
     def __init__(self, path: PathLike, *, check_width: Callable[[int], None] = check_width, **options: Any) -> None:
-        self.path, self._options = Path(path), options
-        self._suffix, self._grid = self.path.suffix.lower(), None
-        check_readable(self.path)
+        self.path, self._options, self._grid = Path(path), options, None
+        self._suffix = readable_suffix(self.path)
         self._content = self.path.read_bytes()
         if self._suffix == ".parquet":
             self.table, self.gap_words = read_parquet(self.path.name, self._content, options), {}
@@ -90,7 +59,7 @@ class TableFile:
         else:
             source = (TextFile if self._suffix in TEXT else Workbook)(self.path, self._content, options)
             self._grid = grid = Grid(source, options, check_width)
-            self._values, self._rows = grid.values(), grid.rows  # `_values` has the empty rows, and the index
+            self._values, self._rows = grid.values, grid.rows  # `_values` has the empty rows, and the index
             self.gap_words = {name: column.gap_words for name, column in grid.columns.items()}
             self.table = self._values.loc[grid.rows].reset_index(drop=True)
             if grid.index:
@@ -107,7 +76,7 @@ class TableFile:
         if suffixes == {".parquet"} and not self._options:
             with atomic(path) as temporary:
                 copy_parquet(self._content, temporary, fills)
-        elif grid and grid.source.copies_to(path.suffix.lower()) and grid.lines is not None:
+        elif grid and grid.source.copies_to(path.suffix.lower()):
             with atomic(path) as temporary:
                 grid.copy(temporary, fills)
         else:
@@ -115,10 +84,7 @@ class TableFile:
             table = grid.filled_cells(fills) if grid and alike else self._exported(fills, path)
             if path.suffix.lower() != ".parquet":
                 table = table.rename(columns=lambda name: "" if is_unnamed(name) else name)
-            header = grid is None or grid.has_header or "names" in self._options
-            write_frame(table, path, header, formats=self._formats())
-            if grid and len(suffixes) == 1:
-                warnings.warn(f"{path.name} holds the table alone, without any title, notes or styles.", stacklevel=2)
+            write_frame(table.reset_index(drop=True), path, self._formats(), header=grid is None or grid.has_names)
 
     def write_many(self, tables: Sequence[pd.DataFrame], path: PathLike) -> None:
         """Write completed tables one below another, for R's `mice::as.mids`. Text is as `read.csv` expects it.
@@ -137,11 +103,11 @@ class TableFile:
             if lost := [name for name, values in long.items() if values.astype(object).eq("NA").any()]:
                 cause = f"Column {lost[0]!r} has the label 'NA', which the long file also writes for a gap"
                 warnings.warn(f"{cause}. Rename that label, or write .xlsx or .parquet.", stacklevel=2)
-        write_frame(long, path, gap="NA", formats=self._formats())
+        write_frame(long, path, self._formats(), gap="NA")
 
     def marks(self, filled: pd.DataFrame) -> pd.DataFrame:
         """True for each cell that `filled` fills. It has the rows and columns of the file, with its empty rows."""
-        return self._values.isna() & self._filled_values(self._fills(filled)).notna()
+        return (self._values.isna() & self._filled_values(self._fills(filled)).notna()).reset_index(drop=True)
 
     def check_output(self, path: PathLike, many: int = 0) -> None:
         """Raise now what `write`, or `write_many` of `many` tables, would raise later, by a scratch write."""
@@ -172,7 +138,7 @@ class TableFile:
 
     def _formats(self) -> dict[Any, str | None]:
         columns = self._grid.columns.items() if self._grid else ()
-        return {name: column.number_format for name, column in columns if column.is_spelled_number}
+        return {name: column.number_format for name, column in columns if column.number_format}
 
     def _exported(self, fills: Fills, path: Path) -> pd.DataFrame:
         """The filled table, as a file of another format should hold it."""

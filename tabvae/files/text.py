@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from io import StringIO
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,17 +16,18 @@ from .doubt import doubt
 from .layout import TOP_ROWS, VALUE, Row
 
 SEPARATORS = ",;\t|"
-LINE_ENDS = ("\r\n", "\n", "\r", "")
 OTHER_LINE_ENDS = "\x0b\x0c\x1e\x85\u2028\u2029"
 BOM = "\ufeff"
+TOP_CHARACTERS = 200_000
 
 
 class TextFile:
     """Separated values. `options` are those of `pd.read_csv`."""
 
     def __init__(self, path: Path, content: bytes, options: dict[str, Any]) -> None:
-        self.path, self.encoding = path, options.get("encoding") or "utf-8"
+        self.path, self.options, self.encoding = path, options, options.get("encoding") or "utf-8"
         self.quote = "\0" if options.get("quoting") == csv.QUOTE_NONE else options.get("quotechar", '"')
+        self.escape = options.get("escapechar") or "\0"
         try:
             text = content.decode(self.encoding, options.get("encoding_errors", "strict"))
         except (UnicodeError, LookupError) as error:
@@ -34,16 +35,32 @@ class TextFile:
             cause = f"{path.name} is not {self.encoding.upper()}"
             raise ValueError(Message(f"{cause}; pass ", advice, ", or whichever it has.")) from error
         self.bom, self.text = BOM if text.startswith(BOM) else "", text.removeprefix(BOM)
-        self.sep = options.pop("delimiter", None) or options.pop("sep", None) or self.find_sep(options.get("decimal"))
-        if not {"quoting", "lineterminator"} & set(options):
-            self.check_lines()
+        self.sep = options.get("delimiter") or options.get("sep") or self.find_sep()
 
-    def find_sep(self, decimal: str | None) -> str:
+    def split(self, text: str, sep: str) -> Iterator[list[str]]:
+        """Each row as it is written: a field, a separator, a field, and so on to the line's end with any comment."""
+        quote, escape = re.escape(self.quote), re.escape(self.escape)
+        sep = re.escape(sep) if len(sep) == 1 else sep.replace(r"\s", r"[ \t]")
+        end = re.escape(self.options.get("lineterminator") or "") or r"\r\n|\n|\r"
+        comment = re.escape(self.options.get("comment") or "\0")
+        field = rf" *(?:{quote}(?:[^{quote}{escape}]++|{escape}.)*{quote})*(?:{escape}.|.)*?"
+        record: list[str] = []
+        for match in re.finditer(rf"(?s)({field})((?:{comment}.*?)?(?:{end}|\Z)|({sep}))", text):
+            record += match.group(1, 2)
+            if match[3] is None:
+                if any(record):
+                    yield record
+                record = []
+
+    def top(self, sep: str) -> list[list[str]]:
+        return list(islice(self.split(self.text[:TOP_CHARACTERS], sep), TOP_ROWS))
+
+    def find_sep(self) -> str:
         """Excel's `sep=` line, a .tsv file's tab, or else the separator that splits the most lines alike."""
         if stated := re.match(r'"?sep=(.)"?[\r\n]', self.text):
             return stated[1]
-        lines = len(list(islice(self.records(","), TOP_ROWS)))
-        scores = {sep: self.even_lines(sep) / (2 if sep == decimal else 1) for sep in SEPARATORS}
+        lines = len(self.top(","))
+        scores = {sep: self.even_lines(sep) / (2 if sep == self.options.get("decimal") else 1) for sep in SEPARATORS}
         if self.path.suffix.lower() == ".tsv" and (scores["\t"] or max(scores.values()) < lines):
             return "\t"
         *others, best = [sep for sep in SEPARATORS if scores[sep] == max(scores.values())]
@@ -57,14 +74,18 @@ class TextFile:
 
     def even_lines(self, sep: str) -> int:
         """How many of the top lines split into the commonest number of fields, above one."""
-        widths = Counter(len(record) // 2 for record in islice(self.records(sep), TOP_ROWS))
+        widths = Counter(len(record) // 2 for record in self.top(sep))
         return max((lines for width, lines in widths.items() if width > 1), default=0)
 
-    def check_lines(self) -> None:
+    @cached_property
+    def records(self) -> list[list[str]]:
+        records = list(self.split(self.text, self.sep))
+        if records and not {"quoting", "lineterminator"} & set(self.options):
+            self.check_lines(records)
+        return records
+
+    def check_lines(self, records: list[list[str]]) -> None:
         """Name the row in which stray quotes or odd line ends make one row of several, or several of one."""
-        records = list(self.records())
-        if not records:
-            return
         [(separators, _)] = Counter(len(record) // 2 - 1 for record in records).most_common(1)
         [(usual_end, _)] = Counter(record[-1] for record in records).most_common(1)
         for number, record in enumerate(records, 1):
@@ -79,39 +100,24 @@ class TextFile:
             elif record[-1] == "\r" != usual_end and any(record[:-1]) and len(record) // 2 <= separators:
                 raise ValueError(f"{place} is cut short by a lone carriage return; remove it, or quote its cell.")
 
-    def cells(self, options: dict[str, Any]) -> pd.DataFrame:
-        """pandas is given these very rows, since it splits some mixtures of line ends otherwise."""
-        text = "".join("".join(record[:-1]) + "\n" for record in self.records())
-        engine = "python" if options.get("skipfooter") or len(self.sep) > 1 else "c"
-        options = {"skipinitialspace": True, "engine": engine} | options | {"sep": self.sep}
-        source = StringIO(self.text if options.get("lineterminator") else text)
-        try:
-            return pd.read_csv(source, dtype="string", keep_default_na=False, na_values="", **options).fillna("")
-        except (pd.errors.ParserError, pd.errors.EmptyDataError, csv.Error) as error:
-            cause = f"{self.path.name} is not one table ({str(error).strip()})."
-            advice = "Quote any cell that holds the separator; or for another separator, pass ", Options(sep=...)
-            raise ValueError(Message(f"{cause} ", *advice, ".")) from error
+    def first_rows(self) -> list[Row]:
+        return list(map(self.cells_of, self.top(self.sep)))
 
-    def records(self, sep: str | None = None) -> Iterator[list[str]]:
-        """Each row as it is written: a field, a separator, a field, and so on to the line's end."""
-        quote, sep = re.escape(self.quote), sep or self.sep
-        sep = re.escape(sep) if len(sep) == 1 else sep.replace(r"\s", r"[ \t]")
-        record: list[str] = []
-        for match in re.finditer(rf"( *(?:{quote}[^{quote}]*{quote})*[^\r\n]*?)(\r\n|\n|\r|\Z|{sep})", self.text):
-            record += match.group(1, 2)
-            if match[2] in LINE_ENDS:
-                if any(record):
-                    yield record
-                record = []
+    @cached_property
+    def rows(self) -> list[Row]:
+        return list(map(self.cells_of, self.records))
 
-    def rows(self, limit: int | None = None) -> Iterator[Row]:
-        for record in islice(self.records(), limit):
-            yield [self.unquoted(field) if self.quote in field else field.strip() for field in record[::2]]
+    def cells_of(self, record: list[str]) -> Row:
+        """The cells without their quotes and outer spaces. A blank line has none."""
+        if len(record) == 2 and not record[0].strip():
+            return []
+        return [self.unquoted(f) if self.quote in f or self.escape in f else f.strip() for f in record[::2]]
 
     def unquoted(self, field: str) -> str:
-        quote = re.escape(self.quote)
-        quoted = re.fullmatch(rf"(?s) *{quote}((?:[^{quote}]|{quote}{quote})*){quote}(.*)", field)
-        return (quoted[1].replace(2 * self.quote, self.quote) + quoted[2] if quoted else field).strip()
+        quote, escape = re.escape(self.quote), re.escape(self.escape)
+        if quoted := re.fullmatch(rf"(?s) *{quote}((?:{escape}.|[^{quote}]|{quote}{quote})*){quote}(.*)", field):
+            field = quoted[1].replace(2 * self.quote, self.quote) + quoted[2]
+        return re.sub(f"(?s){escape}(.)", r"\1", field).strip()
 
     def copies_to(self, suffix: str) -> bool:
         """Whether a file with this suffix may have the same separator."""
@@ -119,10 +125,11 @@ class TextFile:
 
     def copy(self, path: Path, fills: dict[int, pd.Series], observed: dict[int, list[int]]) -> None:
         """Write the text with each column's `fills`. They are quoted if they must be, or if all its `observed` are."""
-        records, special = list(self.records()), {self.quote, self.sep[0], "\r", "\n"}
+        records = [record.copy() for record in self.records]
+        special = {self.quote, self.sep[0], self.options.get("comment"), "\r", "\n"}
         for j, cells in fills.items():
             quoted = all(records[n][2 * j].lstrip().startswith(self.quote) for n in observed[j])
-            for n, cell in cells.astype(str).items():
+            for n, cell in cells.astype(str).str.replace(self.escape, 2 * self.escape).items():
                 record = records[n]
                 record[-1:-1] = [self.sep.replace(r"\s+", " "), ""] * (j + 1 - len(record) // 2)  # a short row
                 if quoted or special.intersection(cell):

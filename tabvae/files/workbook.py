@@ -1,54 +1,50 @@
 """Excel and OpenDocument workbooks, whose cells have types of their own."""
 
+import datetime
 import warnings
-from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, is_zipfile
 
 import pandas as pd
-from pandas.api.types import infer_dtype
 
 from ..messages import Message, Options
-from .layout import TOP_ROWS, Row, find_sheet
-
-SHEET_DIGITS = 15
-"""A spreadsheet rounds a number that has more digits."""
-MOST_ROWS, MOST_CHARACTERS = 1_048_576, 32_767
+from .layout import TOP_ROWS, find_sheet
 
 
-def as_rows(cells: pd.DataFrame) -> list[Row]:
-    return [[str(cell).strip() for cell in row] for row in cells.to_numpy().tolist()]
+def typed(cell: Any) -> Any:
+    """calamine gives every number as a float, and a time at midnight as a date."""
+    if type(cell) is float and cell.is_integer():
+        return int(cell)
+    if type(cell) is datetime.date:
+        return datetime.datetime(cell.year, cell.month, cell.day)
+    return cell.strip() if type(cell) is str else cell
 
 
 class Workbook:
-    """One sheet of a workbook. `options` are those of `pd.read_excel`. An error value reads as an empty cell."""
+    """The `rows` of one sheet. `options` are those of `pd.read_excel`. An error value reads as an empty cell."""
 
     def __init__(self, path: Path, content: bytes, options: dict[str, Any]) -> None:
-        self.path, self.content = path, content
-        self.engine, chosen = options.pop("engine", None) or "calamine", options.pop("sheet_name", None)
-        sheets = {name: as_rows(sheet) for name, sheet in self.read(None, header=None, nrows=TOP_ROWS).items()}
-        self.sheet = find_sheet(sheets, path.name) if chosen is None else dict(enumerate(sheets)).get(chosen, chosen)
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        self.path, self.content, chosen = path, content, options.get("sheet_name")
+        try:
+            book = CalamineWorkbook.from_filelike(BytesIO(content))
+            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        except CalamineError as error:
+            raise ValueError(f"{path.name} cannot be read as a workbook ({error}).") from error
+        if chosen is None:
+            tops = {name: sheet.to_python(False, TOP_ROWS) for name, sheet in sheets.items()}
+            chosen = find_sheet({name: [list(map(str, row)) for row in top] for name, top in tops.items()}, path.name)
+        self.sheet = dict(enumerate(sheets)).get(chosen, chosen)
         if self.sheet not in sheets:
             advice = Options(sheet_name=...), f" one of {list(sheets)}."
             raise ValueError(Message(f"{path.name} has no sheet {chosen!r}; pass ", *advice))
+        self.rows = [list(map(typed, row)) for row in sheets[self.sheet].to_python(skip_empty_area=False)]
 
-    def read(self, sheet: str | None, **options: Any) -> Any:
-        options = {"engine": self.engine, "dtype": object, "na_filter": False} | options
-        try:
-            return pd.read_excel(BytesIO(self.content), sheet, **options)
-        except (ImportError, TypeError):
-            raise
-        except Exception as error:  # each format's library has errors of its own
-            raise ValueError(f"{self.path.name} cannot be read as a workbook ({error}).") from error
-
-    def cells(self, options: dict[str, Any]) -> pd.DataFrame:
-        cells = self.read(self.sheet, **options)
-        return cells.where(cells.notna(), "")
-
-    def rows(self, limit: int | None = None) -> Iterator[Row]:
-        yield from as_rows(self.cells({"header": None, "nrows": limit}))
+    def first_rows(self) -> list[list[Any]]:
+        return self.rows[:TOP_ROWS]
 
     def copies_to(self, suffix: str) -> bool:
         own = self.path.suffix.lower()
@@ -75,44 +71,3 @@ class Workbook:
                 warnings.warn(message, stacklevel=2)
             for name, content in sheet.saved(path.suffix.lower()).items():
                 copy.writestr(source.getinfo(name), content)
-
-
-def check_rows(rows: int, path: Path) -> None:
-    if path.suffix.lower() in (".xlsx", ".ods") and rows >= MOST_ROWS:
-        raise ValueError(
-            f"{path.name} would have {rows:,} rows, and a sheet holds {MOST_ROWS:,}; write CSV or Parquet."
-        )
-
-
-def write_sheet(frame: pd.DataFrame, path: Path, header: bool, formats: dict[Any, str]) -> None:
-    """`formats` holds the number formats of some columns, which an .xlsx file keeps."""
-
-    def storable(values: pd.Series) -> pd.Series:
-        if infer_dtype(values) == "string" and values.str.len().max() > MOST_CHARACTERS:
-            cause = f"Column {values.name!r} has a cell of over {MOST_CHARACTERS:,} characters, which no sheet holds"
-            raise ValueError(f"{cause}; write CSV or Parquet.")
-        long = infer_dtype(values) == "integer" and any(abs(int(n)) >= 10**SHEET_DIGITS for n in values.dropna())
-        return values.astype("string") if long or getattr(values.dtype, "tz", None) else values
-
-    frame = pd.concat([storable(values) for _, values in frame.items()], axis=1)
-    formats = dict.fromkeys(frame.select_dtypes("timedelta"), "[h]:mm:ss") | formats
-    with path.open("wb") as file:
-        writer = pd.ExcelWriter(file, engine="odf" if path.suffix.lower() == ".ods" else "openpyxl")
-        try:
-            frame.to_excel(writer, index=False, header=header)
-        except Exception as error:  # each format's library has errors of its own
-            raise ValueError(f"A workbook cannot hold this table ({error!r}); write CSV or Parquet.") from error
-        if writer.engine == "openpyxl":
-            for name, cells in zip(frame, writer.book.active.columns, strict=False):
-                for cell in cells:
-                    keep_as_given(cell, formats.get(name))
-        writer.close()
-
-
-def keep_as_given(cell: Any, number_format: str | None) -> None:
-    """Text stays text. openpyxl writes a number's first 16 digits unless it gets them as text; a float can need 17."""
-    if cell.data_type in "fe":
-        cell.data_type = "s"
-    elif cell.data_type == "n" and cell.value is not None and not cell.is_date:
-        cell.value, cell.data_type = str(cell.value), "n"
-        cell.number_format = number_format or cell.number_format

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tabvae.files.numbers import rounded
+from tabvae.schema.spelling import rounded
 from tabvae.schema import Schema
 from tabvae.schema.columns import DAY, Labels, as_numbers
 
