@@ -16,17 +16,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor
 
-from . import migrations, storage
+from . import storage
 from .acquisition import Plan
 from .checks import RandomState, Table, check_alpha, draw_seed
 from .messages import Message, Options
-from .models import MODELS, Batch, Layout, Model, Recipe, model_class, start_from_positions
-from .models.cells import EVERY
+from .models import MODELS, Batch, Layout, Model, Recipe, model_class, own_settings, recipe_for, start_from_positions
 from .progress import progress
 from .schema import Schema, notices
 from .schema.columns import Labels
 from .schema.frames import as_frame, chosen_cells, like
-from .training import seeded
+from .training import History, seeded
 
 Where: TypeAlias = Sequence[Hashable] | pd.DataFrame | np.ndarray | None
 
@@ -44,16 +43,19 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         subject: The column that says whose row this is, if one person or thing has several. It is never filled.
         relations: Whether an exact relation that holds in all rows, such as a total of some parts or the region of a
             town, is made to hold in the filled rows too.
+        whole_numbers: Whether a column that holds only whole numbers, or only two values, is filled with such values
+            whatever its dtype. If not, only integer dtypes are rounded.
         image_shape: (height, width), if the columns are an image's pixels row by row.
-        settings: Overrides of the model's :class:`~tabvae.models.Recipe`, such as `{"elbo": "visible"}`.
+        settings: Overrides of the model's settings, such as `{"elbo": "visible"}`.
         device: A torch device. "auto" is the CPU; "cuda" is there to choose, but has not been tested.
         random_state: Makes `fit` and `sample` repeatable.
         verbose: Whether training always shows a progress bar. Otherwise a slow step shows one if a person is watching.
 
-    After `fit`, `schema_.describe()` shows how the columns were understood, and `model_` is the torch module.
+    After `fit`, `schema_.describe()` shows how the columns were understood, and `model_` is the torch module, whose
+    `recipe` has every setting that it was built from.
+
     `history_` has a row for each check of training: the `step`, the mean training `loss` since the last check, the
-    `validation` rows' mean squared error in the model's units, and for a PVAE their mean `kl` term. `curve_` holds its
-    (step, validation) pairs.
+    `validation` rows' mean squared error in the model's units, and for a PVAE their mean `kl` term.
 
     Example:
         >>> import pandas as pd
@@ -71,6 +73,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         categorical: Sequence[Hashable] | None = None,
         subject: Hashable = None,
         relations: bool = True,
+        whole_numbers: bool = True,
         image_shape: tuple[int, int] | None = None,
         settings: dict[str, Any] | None = None,
         device: str = "auto",
@@ -82,6 +85,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.categorical = categorical
         self.subject = subject
         self.relations = relations
+        self.whole_numbers = whole_numbers
         self.image_shape = image_shape
         self.settings = settings
         self.device = device
@@ -94,25 +98,25 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         frame = copy.copy(self)._first_frame(X)  # a fit that fails must leave an earlier one whole
         recipe = self.recipe_for(*frame.shape)
         schema = self._schema_for(frame, recipe)
-        with seeded(draw_seed(self.random_state)):
+        with seeded(draw_seed(self.random_state), device):
             model = self._build(kind, schema, recipe)
             if self.image_shape is not None:
                 start_from_positions(model, self.image_shape)
-            rows = batch_of(frame, schema, model)
+            rows = batch_of(frame, schema)
             if self.image_shape is None:
                 notices.warn_of_codes(frame, schema)
                 notices.warn_of_unasked(schema, rows.cells.numpy(), rows.observed.numpy())
-            curve = rows.to(device).given_to(model.to(device).fit, self.verbose)
+            history = model.to(device).fit(rows.to(device), self.verbose)
         self._first_frame(X)
         self.schema_, self.model_, self.n_rows_ = schema, model.eval(), len(frame)
-        self.curve_, self.history_ = curve, history_of(curve)
+        self.history_, self.row_hashes_ = history_frame(history), rows.hashes()
         self._warn_of_unused()
         return self
 
     def recipe_for(self, rows: int, columns: int) -> Recipe:
         """The settings with which `fit` would train on a table of this shape."""
-        overrides = (self.settings or {}) | ({} if self.max_steps is None else {"steps": self.max_steps})
-        return model_class(self.model).recipe_for(rows, columns, self.image_shape is not None, overrides)
+        chosen = (self.settings or {}) | ({} if self.max_steps is None else {"steps": self.max_steps})
+        return recipe_for(self.model, rows, columns, self.image_shape is not None, chosen)
 
     def transform(self, X: Table, where: Where = None) -> Table:
         """Fill each gap with its mean, or its most likely label. Index, columns and dtypes come back as given.
@@ -122,7 +126,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         frame, rows = self.read(X)
         chosen, x, holed = chosen_cells(frame, where), rows.cells.clone(), ~rows.observed.all(1)
         if holed.any():
-            x[holed] = rows[holed].points(self.model_)
+            x[holed] = self.model_.point(rows[holed])
         filled = self._fill(frame, x, chosen)
         if getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"]) != "default":
             return filled[list(self.schema_.names)]  # set_output relabels by position, with the names from fit
@@ -140,12 +144,11 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise ValueError(f"n must be at least 1, not {n}.")
         (frame, rows), model, tables = self.read(X), self.model_, []
         chosen = chosen_cells(frame, where)
-        draw = partial(model.in_chunks, model.sample, size=model.draw_rows)
         together = math.ceil(model.draw_rows / len(rows))  # draws of a short table share a batch
-        with seeded(draw_seed(self.random_state if random_state is None else random_state)):
+        with seeded(draw_seed(self.random_state if random_state is None else random_state), model.device):
             for start in progress(range(0, n, together), "Drawing"):
                 copies = min(together, n - start)
-                draws = rows.repeated(copies).given_to(draw)
+                draws = model.in_chunks(model.sample, rows.repeated(copies), size=model.draw_rows)
                 filled = self._fill(pd.concat([frame] * copies), draws, np.tile(chosen, (copies, 1)))
                 tables += [like(X, filled.iloc[k : k + len(rows)].copy()) for k in range(0, len(filled), len(rows))]
         return tables
@@ -157,7 +160,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         check_alpha(alpha)
         frame, rows = self.read(X)
-        ends = rows.given_to(self.model_.interval, alpha, EVERY)
+        ends = self.model_.interval(rows, alpha)
         lower, upper = (self.schema_.bounds(frame, z) for z in ends.unbind(-1))
         holed, limits = frame[~rows.observed.all(1).numpy()], notices.usual_limits(self.schema_)
         effect = "The intervals of those rows stay within what was seen, and may well miss."
@@ -186,8 +189,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise ValueError(f"Column {column!r} holds numbers. If they are labels, fit with categorical=[{column!r}].")
         frame = frame.copy(deep=False)
         frame[column] = np.nan
-        probabilities = self.read(frame)[1].given_to(self.model_.expectation, position).double()
-        return pd.DataFrame((probabilities / probabilities.sum(1, True)).numpy(), frame.index, list(labels.labels))
+        probabilities = self.model_.probabilities(self.read(frame)[1], position)
+        return pd.DataFrame(probabilities.numpy(), frame.index, list(labels.labels))
 
     def rank_questions(
         self,
@@ -204,9 +207,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         frame, rows = self.read(X)
         plan = Plan.of(self.schema_, target, costs, **options)
         with seeded(draw_seed(self.random_state if plan.strategy == "random" else 0)):
-            rewards = plan.answered_by(self, frame, rows).rank(self.model_, rows.cells, rows.observed)
-        names = [column.name for column in self.schema_.modelled]
-        return pd.DataFrame(rewards.double().numpy(), frame.index, names).reindex(columns=frame.columns)
+            rewards = plan.answered_by(self, frame).rank(self.model_, rows).double().numpy()
+        return pd.DataFrame(rewards, frame.index, self.schema_.modelled_names).reindex(columns=frame.columns)
 
     def frame_of(self, X: Table, target: Hashable = None) -> pd.DataFrame:
         """`X` as a frame with the columns of the fit. It may lack the column `target`, which is then added empty."""
@@ -218,16 +220,15 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def read(self, X: Table) -> tuple[pd.DataFrame, Batch]:
         """`X` as a frame, and its rows as `model_` reads them."""
         frame = self.frame_of(X)
-        return frame, batch_of(frame, self.schema_, self.model_)
+        return frame, batch_of(frame, self.schema_)
 
-    def encode(self, X: Table) -> tuple[pd.DataFrame, Tensor, Tensor]:
-        """`X` as a frame, its encoded cells, and which of them are observed."""
-        frame, rows = self.read(X)
-        return frame, rows.cells, rows.observed
+    def save(self, path: storage.PathLike, with_rows: bool = False) -> None:
+        """Write one safetensors file. Every file reveals the columns' names, labels and ranges, and any subjects' ids.
 
-    def save(self, path: storage.PathLike) -> None:
-        """Write one safetensors file. A row-attention model contains training rows: share it as you would the table."""
-        storage.write(path, "Imputer", *self.state())
+        Row attention holds training rows, and a PVAE of the authors' sizes its reconstructions of some. Such a model is
+        refused unless `with_rows` is true: share that file only as you would the table.
+        """
+        storage.write(path, "Imputer", *self.state(with_rows))
 
     @classmethod
     def load(cls, path: storage.PathLike, device: str = "auto", model: type[Model] | None = None) -> Self:
@@ -241,16 +242,23 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.model_.to(copy.copy(self).set_params(device=device)._device())
         return self.set_params(device=device)
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    def state(self, with_rows: bool = False) -> tuple[dict[str, Any], dict[str, Tensor]]:
         """What a file holds: the fitted imputer's description, and its weights."""
         check_is_fitted(self, "model_")
+        if self.model_.holds_rows and not with_rows:
+            raise ValueError(
+                "This model holds training rows, which anyone with the file could read back. To save it all the same, "
+                "pass with_rows=True. The models that hold none are 'rupert', and 'p-pvae', 'te-pvae' and 't-pvae' "
+                "with no reconstructions, as by default."
+            )
         names = {model: name for name, model in MODELS.items()}
         kind = names.get(type(self.model_), f"class {type(self.model_).__name__}")
         parameters = self.get_params(deep=False) | {"model": kind, "device": str(self.device)}
         if isinstance(self.random_state, np.random.RandomState):
             parameters["random_state"] = None
         state = {"parameters": parameters, "model": kind, "recipe": self.model_.recipe, "schema": self.schema_}
-        state |= {"curve": self.curve_, "history": self.history_.to_dict("list"), "rows": self.n_rows_}
+        state |= {"history": self.history_.to_dict("records"), "rows": self.n_rows_}
+        state["row_hashes"] = self.row_hashes_ if with_rows else []  # they would tell who was in the table
         return state, self.model_.state_dict()
 
     @classmethod
@@ -261,15 +269,16 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise storage.NeedsCode(f"The file's model is the {name}, which it cannot hold; pass it as model=.")
         self = cls(**state["parameters"] | {"device": "cpu", "model": name if name in MODELS else own})
         kind = model_class(self.model)
-        state, tensors = migrations.upgraded(state, tensors, kind)
         lacking = f"The file's model is the {name}, whose settings or layers {kind.__name__} lacks."
-        if name not in MODELS and not set(state["recipe"]) <= set(kind.recipe_class().names()):
-            raise storage.NeedsCode(lacking)
+        try:
+            recipe = kind.Settings(**own_settings(kind, state["recipe"]))
+        except ValueError as error:
+            raise (error if name in MODELS else storage.NeedsCode(lacking)) from None
         self.schema_, self.n_rows_ = Schema.from_state(state["schema"]), state["rows"]
-        self.curve_, self.history_ = state["curve"], history_of(state["curve"], state["history"])
+        self.history_, self.row_hashes_ = history_frame(state["history"]), np.array(state["row_hashes"], np.uint64)
         self._note_columns(self.schema_.names)
         with seeded(0):
-            self.model_ = self._build(kind, self.schema_, kind.recipe_class()(**state["recipe"])).eval()
+            self.model_ = self._build(kind, self.schema_, recipe).eval()
         if name not in MODELS and self.model_.state_dict().keys() != tensors.keys():
             raise storage.NeedsCode(lacking)
         self.model_.load_state_dict(tensors)
@@ -293,17 +302,16 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _schema_for(self, frame: pd.DataFrame, recipe: Recipe) -> Schema:
         if self.image_shape is None:
-            schema = Schema.infer(frame, self.categorical, self.subject)
+            schema = Schema.infer(frame, self.categorical, self.subject, self.whole_numbers)
             schema = schema.with_relations(frame) if self.relations else schema
         else:
-            schema = Schema.of_pixels(frame, self.image_shape)
+            schema = Schema.of_pixels(frame, self.image_shape, self.whole_numbers)
         schema = schema.by_range() if recipe.scaling == "range" else schema
-        return schema.with_values(frame) if recipe.possible_values else schema
+        return schema.with_values(frame) if getattr(recipe, "possible_values", False) else schema
 
     def _warn_of_unused(self) -> None:
         kind = type(self.model_)
-        declared = vars(kind).get("Settings", kind.recipe_class())  # a subclass may read more than its parent does
-        if unused := [name for name in self.settings or {} if name not in declared.names()]:
+        if unused := [name for name in self.settings or {} if name not in kind.Settings.names()]:
             warnings.warn(f"{kind.__name__} does not use the settings {unused}, so they had no effect.", stacklevel=3)
         if self.schema_.subject and not kind.reads_subjects:
             parts = f"{kind.__name__} makes no use of ", Options(subject=...), ", and only leaves that column alone."
@@ -339,13 +347,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def batch_of(frame: pd.DataFrame, schema: Schema, model: Model) -> Batch:
-    subject = schema.subject.encode(frame) if schema.subject and model.reads_subjects else None
-    return Batch(*schema.encode(frame), subject)
+def batch_of(frame: pd.DataFrame, schema: Schema) -> Batch:
+    return Batch(*schema.encode(frame), schema.subject.encode(frame) if schema.subject else None)
 
 
-def history_of(curve: list[tuple[int, float]], saved: dict[str, list] | None = None) -> pd.DataFrame:
-    """An older file, or a `fit` of your own, may have only (step, validation) pairs, which leave the loss unknown."""
-    pairs = [{"step": step, "validation": error} for step, error in curve or ()]
-    history = pd.DataFrame(saved or getattr(curve, "history", pairs))
-    return history.reindex(columns=pd.Index(["step", "loss", "validation"]).union(history.columns, sort=False))
+def history_frame(history: History) -> pd.DataFrame:
+    return pd.DataFrame(history) if history else pd.DataFrame(columns=["step", "loss", "validation"])

@@ -30,7 +30,8 @@ class Checked:
 
 def check(name: str, value: Any, annotation: Any) -> None:
     kind, bound = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, None)
-    choices = (False, True) if kind is bool else get_args(kind) if get_origin(kind) is Literal else None
+    kind = Literal[False, True] if kind is bool else kind
+    choices = get_args(kind) if get_origin(kind) is Literal else ()
     if choices and value not in choices:
         raise ValueError(f"The setting {name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
     if kind is int and not isinstance(value, Integral):
@@ -42,7 +43,7 @@ def check(name: str, value: Any, annotation: Any) -> None:
 
 
 class Training(Checked):
-    """The settings of every model.
+    """The settings of the training loop.
 
     Arguments:
         steps: Optimiser steps.
@@ -50,9 +51,7 @@ class Training(Checked):
         learning_rate: The peak of the schedule.
         weight_decay: Decoupled weight decay.
         muon: Whether hidden matrices are trained by Muon instead of AdamW.
-        p_max: Training hides cells at a rate drawn for each row from Uniform(0, p_max).
         checks: How many times training scores the validation rows.
-        scaling: Numbers reach the model in "standard" units, or as shares of their "range", from 0 to 1.
     """
 
     steps: Positive[int] = 2000
@@ -60,11 +59,4 @@ class Training(Checked):
     learning_rate: Positive[float] = 5e-3
     weight_decay: NotNegative[float] = 0.01
     muon: bool = False
-    p_max: Positive[float] = 0.99
     checks: Positive[int] = 10
-    scaling: Literal["standard", "range"] = "standard"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.p_max > 1:
-            raise ValueError(f"The setting p_max is a share of cells, so it must be at most 1, not {self.p_max}.")

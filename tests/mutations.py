@@ -22,8 +22,8 @@ FAULTS = {
     "masking switched off": (
         "masking",
         "conformal/masking.py",
-        "np.where(self.patterns[self.pattern_of], np.nan, X_cal[self.calibration])",
-        "X_cal[self.calibration]",
+        "hidden(X_cal[usable], pattern)",
+        "X_cal[usable]",
     ),
     "a conformal rank that is far too low": ("oracle", "conformal/scores.py", "* (n + 1))", "* (n + 1) / 2)"),
     "a shuffled imputation": (

@@ -9,7 +9,7 @@ from torch.distributions import kl_divergence
 from tabvae import Imputer, acquire
 from tabvae.acquisition import Plan
 from tabvae.acquisition.eddi import simulate
-from tabvae.models import Cells, Layout, Model, Recipe
+from tabvae.models import Batch, Cells, Layout, Model, Recipe
 from tabvae.schema import Schema
 
 
@@ -61,7 +61,8 @@ def test_batched_variance_rewards_equal_a_plain_loop(rupert, table):
     rows, model, targets = some_rows(table), rupert.model_, rupert.schema_.positions(["y", "sign"])
     batched = rupert.rank_questions(rows, ["y", "sign"], draws=4)
     for i in range(3):
-        _, x, observed = rupert.encode(rows[i : i + 1])
+        _, row = rupert.read(rows[i : i + 1])
+        x, observed = row.cells, row.observed
         cells, (b, kind) = model(x, observed), rupert.schema_.positions(["b", "kind"])
         answers = {
             "b": [
@@ -83,7 +84,8 @@ def test_batched_eddi_rewards_equal_a_plain_loop(vae, table):
     rows, model, (b, y) = some_rows(table), vae.model_, vae.schema_.positions(["b", "y"])
     batched = vae.rank_questions(rows, "y", strategy="eddi", draws=4)
     for i in range(3):
-        _, x, observed = vae.encode(rows[i : i + 1])
+        _, row = vae.read(rows[i : i + 1])
+        x, observed = row.cells, row.observed
         gains = []
         for drawn in simulate(model, x, observed, torch.tensor([y]), 4, means=False):
             with_y = revealed(x, observed, y, drawn[y])
@@ -102,7 +104,7 @@ def test_an_exact_gaussian_gets_the_closed_form_rewards(seed):
     covariance, frame = root @ root.T / 6 + 0.3 * np.eye(6), pd.DataFrame(root)
     plan = Plan.of(Schema.infer(frame), 5, groups={"pair": [3, 4]})
     observed = torch.tensor([[True] + [False] * 5])
-    rewards = plan.rewards(ExactGaussian(covariance), torch.randn(1, 6), observed, ~observed)[0]
+    rewards = plan.rewards(ExactGaussian(covariance), Batch(torch.randn(1, 6), observed), ~observed)[0]
 
     def explained(known):
         return covariance[5, known] @ np.linalg.solve(covariance[np.ix_(known, known)], covariance[known, 5])

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="There is 
 
 
 def on_both(imputer, table, folder):
-    imputer.fit(table).save(folder / "model")
+    imputer.fit(table).save(folder / "model", with_rows=True)
     assert imputer.model_.device.type == "cuda"
     return imputer, Imputer.load(folder / "model", device="cpu")
 

@@ -1,11 +1,9 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import safetensors.torch
 import torch
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -13,9 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tabvae import Imputer, Questionnaire, acquire, storage
-
-SAVED = Path(__file__).parent / "saved"
+from tabvae import Imputer, acquire
 
 
 @parametrize_with_checks([Imputer(name, max_steps=2, random_state=0) for name in ("row-attention", "rupert", "p-pvae")])
@@ -78,33 +74,6 @@ def test_verbose_shows_progress(people, capsys):
     assert "3/3" in capsys.readouterr().err
 
 
-def test_truncated_foreign_and_newer_files(people, tmp_path, monkeypatch):
-    path, imputer = tmp_path / "model", Imputer(max_steps=2).fit(people)
-    imputer.save(path)
-    whole = path.read_bytes()
-    monkeypatch.setattr(storage, "FORMAT", 99)
-    imputer.save(path)
-    monkeypatch.undo()
-    cases = {
-        path.read_bytes(): "format 99.*upgrade",
-        whole[:-100]: "truncated",
-        pickle.dumps(imputer): "not a tabvae model",
-        safetensors.torch.save({"a": torch.ones(1)}): "does not hold a tabvae Imputer",
-        whole[:-100] + bytes(byte ^ 1 for byte in whole[-100:]): "damaged.*checksum",
-        whole.replace(b"gate.last", b"gate.lost"): "damaged",
-    }
-    for content, message in cases.items():
-        path.write_bytes(content)
-        with pytest.raises(ValueError, match=message):
-            Imputer.load(path)
-
-
-def test_saving_over_a_private_file_keeps_it_private(people, tmp_path):
-    (tmp_path / "model").touch(mode=0o600)
-    Imputer("p-pvae", max_steps=2).fit(people).save(tmp_path / "model")
-    assert (tmp_path / "model").stat().st_mode & 0o777 == 0o600
-
-
 def test_a_refit_that_fails_leaves_the_old_fit_whole(people):
     imputer = Imputer("p-pvae", max_steps=2).set_output(transform="pandas").fit(people)
     before = imputer.transform(people)
@@ -124,20 +93,11 @@ def test_seeded_calls_repeat_in_threads_and_leave_the_global_state_alone(people)
     assert all(map(first.equals, others)) and torch.equal(torch.get_rng_state(), state)
 
 
-def test_a_failed_write_keeps_the_old_file(tmp_path):
-    path = tmp_path / "model"
-    path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), storage.atomic(path) as temporary:
-        temporary.write_text("half")
-        raise KeyboardInterrupt
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
-
-
 def test_the_history_has_a_row_for_each_check(model, people):
     imputer = Imputer(model, max_steps=20, random_state=0).fit(people)
     history = imputer.history_
     assert list(history) == ["step", "loss", "validation"] + ["kl"] * imputer.model_.has_latent
-    assert list(zip(history.step, history.validation, strict=True)) == imputer.curve_ and len(history) >= 10
+    assert len(history) >= 10
     assert np.isfinite(history).all(axis=None) and history.step.is_monotonic_increasing
 
 
@@ -168,39 +128,6 @@ def test_a_device_is_saved_by_name_and_a_bad_one_is_not_blamed_on_the_file(peopl
 def test_auto_means_the_cpu_even_beside_a_gpu(people, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert Imputer("p-pvae", max_steps=2).fit(people).model_.device.type == "cpu"
-
-
-def test_models_saved_in_format_1_still_open(model):
-    table, expected = pd.read_csv(SAVED / "table.csv"), pd.read_csv(SAVED / f"{model}.csv")
-    pd.testing.assert_frame_equal(Imputer.load(SAVED / f"{model}.safetensors").transform(table), expected, rtol=1e-3)
-
-
-def test_a_model_with_trees_and_subjects_saved_in_format_2_still_opens():
-    table = pd.read_csv(SAVED / "table.csv").assign(id=lambda t: 40 * t.index)  # half of the ids are new
-    imputer = Imputer.load(SAVED / "2" / "row-attention.safetensors")
-    assert imputer.model_.has_twins and imputer.model_.trees.boosters
-    expected = pd.read_csv(SAVED / "2" / "row-attention.csv")
-    pd.testing.assert_frame_equal(imputer.transform(table), expected, rtol=1e-3)
-
-
-@pytest.mark.parametrize("name", ["p-pvae", "te-pvae", "t-pvae", "rupert"])
-def test_the_authors_sizes_of_format_2_give_the_same_fills_and_intervals(name):
-    table, imputer = pd.read_csv(SAVED / "table.csv"), Imputer.load(SAVED / "2" / f"authors-{name}.safetensors")
-    found = imputer.transform(table).join(imputer.predict_interval(table)[1].add_prefix("upper "))
-    pd.testing.assert_frame_equal(found, pd.read_csv(SAVED / "2" / f"authors-{name}.csv"), rtol=1e-3)
-
-
-@pytest.mark.parametrize("name", ["authors-p-pvae", "row-attention"])
-def test_models_with_a_history_and_relations_saved_in_format_3_still_open(name):
-    table, imputer = pd.read_csv(SAVED / "3" / "table.csv"), Imputer.load(SAVED / "3" / f"{name}.safetensors")
-    pd.testing.assert_frame_equal(imputer.transform(table), pd.read_csv(SAVED / "3" / f"{name}.csv"), rtol=1e-3)
-    assert imputer.transform(table).eval("total - a - b").abs().max() < 1e-6 and len(imputer.history_)
-
-
-def test_a_questionnaire_saved_in_format_1_still_opens():
-    result = Questionnaire.load(SAVED / "questionnaire.safetensors").run(pd.read_csv(SAVED / "table.csv"))
-    expected = pd.read_csv(SAVED / "questionnaire.csv")
-    pd.testing.assert_frame_equal(result[expected.columns], expected, rtol=1e-3)
 
 
 def test_class_probabilities_match_the_logistic_truth_and_ignore_the_label_itself():

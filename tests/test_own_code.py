@@ -96,54 +96,32 @@ class Deep(PointNetPVAE):
 
 @pytest.mark.filterwarnings("error")
 def test_a_setting_of_ones_own_is_checked_used_and_saved(table, tmp_path):
-    Imputer(Deep, max_steps=2, settings={"depth": 3, "sizes": "authors"}).fit(table).save(tmp_path / "model")
+    imputer = Imputer(Deep, max_steps=2, settings={"depth": 3, "sizes": "authors"}).fit(table)
+    imputer.save(tmp_path / "model", with_rows=True)
     loaded = Imputer.load(tmp_path / "model", model=Deep).model_
     assert [layer.in_features for layer in loaded.extra] == [20] * 3
+    assert pickle.loads(pickle.dumps(loaded.recipe)) == loaded.recipe
     with pytest.raises(ValueError, match="class Deep.*PointNetPVAE lacks"):
         Imputer.load(tmp_path / "model", model=PointNetPVAE)
     with pytest.raises(ValueError, match="depth must be a whole number"):
         Imputer(Deep, settings={"depth": 1.5}).fit(table)
 
 
-class Released(Plain):
-    """Overrides each method with the arguments that it was released with."""
+class Squared(Plain):
+    """Overrides the two methods that the API page shows beside `forward`."""
 
-    reads_subjects = True
-
-    def forward(self, x, observed, *person):
-        return super().forward(x, observed)
-
-    def fit(self, x, present, verbose=False, person=None):
-        return [(step, score) for step, score in super().fit(x, present, verbose)]
+    @classmethod
+    def defaults(cls, rows, columns, image):
+        return {"steps": rows // 10, "hidden": 8}
 
     def loss(self, x, present, observed, progress=1.0):
-        return super().loss(x, present, observed, progress)
-
-    def of_columns(self, x, observed, columns, *person):
-        return super().of_columns(x, observed, columns, *person)
-
-    def point(self, x, observed, *person, columns=slice(0, None)):  # noqa: B008
-        assert not x[~observed].any()
-        return super().point(x, observed, *person, columns=columns)
-
-    def variance(self, x, observed):
-        assert not x[~observed].any()
-        return super().variance(x, observed)
-
-    def variance_of(self, x, observed, targets):
-        return super().variance_of(x, observed, targets)
-
-    def sample(self, x, observed, *person):
-        return super().sample(x, observed)
+        return self(x, observed).squared_error(x)[present & ~observed].mean() * 0 + progress
 
 
-@pytest.mark.parametrize("subject", [None, "who"])
-def test_a_subclass_written_for_a_release_still_works(subject, table):
-    rows = table[:100].assign(who=np.arange(100) // 4)
-    imputer = Imputer(Released, max_steps=10, subject=subject).fit(rows)
-    assert imputer.history_.loss.isna().all() and len(imputer.history_) == 10
-    assert imputer.sample(rows.assign(y=np.nan), 1)[0].notna().all(axis=None)
-    assert acquire(imputer, rows[:5], "y").order.notna().all(axis=None)
+def test_its_own_defaults_and_loss_are_used(table):
+    imputer = Imputer(Squared).fit(table[:100])
+    assert imputer.model_.body[0].out_features == 8
+    assert imputer.history_.loss.tolist() == pytest.approx(np.arange(1, 11) / 10)
 
 
 def test_a_model_with_nothing_to_learn(table):
@@ -199,6 +177,18 @@ def test_a_function_sees_the_answers_so_far_as_given_and_nothing_else(imputer, t
     assert acquire(imputer, rows, "y", strategy=spy, known=["a"]).order.iloc[0].tolist() == ["kind", "c", "b"]
     assert [list(step.dropna(axis=1)) for step in seen] == [["a"], ["a", "kind"], ["a", "c", "kind"]]
     pd.testing.assert_frame_equal(seen[-1].dropna(axis=1), rows[["a", "c", "kind"]], check_exact=True)
+
+
+def test_a_function_is_told_whose_rows_they_are(table):
+    rows, seen = table[:100].assign(who=np.arange(100) // 4), []
+
+    def spy(imputer, rows, target):
+        seen.append(rows.who.tolist())
+        return last_first(imputer, rows, target)
+
+    imputer = Imputer(max_steps=2, subject="who").fit(rows)
+    acquire(imputer, rows[2:6].set_axis([7, 7, 3, 1]), "y", strategy=spy, max_questions=2)
+    assert seen == [[0, 0, 1, 1]] * 2
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,19 @@
 import pytest
 import torch
 
-from tabvae.adamw import AdamW
 from tabvae.models import Recipe
-from tabvae.muon import Muon
 from tabvae.training import hide, seeded, train
+from tabvae.training.adamw import AdamW
+from tabvae.training.muon import Muon
 
 
 def test_the_best_weights_are_restored():
     layer = torch.nn.Linear(1, 1)
     layer.bias.data.zero_()
-    curve = train(
+    history = train(
         layer, lambda _: -layer.bias.sum(), lambda: (layer.bias - 1).abs(), Recipe(steps=50, learning_rate=0.1)
     )
-    scores = [score for _, score in curve]
+    scores = [check["validation"] for check in history]
     assert abs(layer.bias.item() - 1) == pytest.approx(min(scores))
     assert min(scores) < scores[-1] - 1
 
@@ -32,9 +32,10 @@ def test_the_history_and_which_check_is_kept(keep, step):
     def loss(progress):
         return layer.bias.sum() - layer.bias.item() + next(losses)
 
-    curve = train(layer, loss, validate, Recipe(steps=8, checks=4), False, measure, keep)
-    assert curve == [(2, 1), (4, 2), (6, 3), (8, 4)] and layer.bias.item() == seen[step // 2 - 1]
-    assert [check["loss"] for check in curve.history] == pytest.approx([0.5, 2.5, 4.5, 6.5])
+    history = train(layer, loss, validate, Recipe(steps=8, checks=4), False, measure, keep)
+    assert [(check["step"], check["validation"]) for check in history] == [(2, 1), (4, 2), (6, 3), (8, 4)]
+    assert layer.bias.item() == seen[step // 2 - 1]
+    assert [check["loss"] for check in history] == pytest.approx([0.5, 2.5, 4.5, 6.5])
 
 
 def test_hiding_never_reveals_a_gap():

@@ -89,7 +89,7 @@ def questions() -> Json:
             best = imputer.rank_questions(known, "strength").iloc[0].idxmax()
             known[best], latest = truth[best], f"Answer {answers} is {best} = {truth[best].item():g}."
         rewards = imputer.rank_questions(known, "strength").iloc[0].drop("strength")
-        cells = imputer.model_(*imputer.encode(known)[1:])
+        cells = imputer.model_.predict(imputer.read(known)[1])
         mean, deviation = (
             column.centre + column.scale * cells.mean[0, t].item(),
             column.scale * cells.scale[0, t].item(),

@@ -30,7 +30,8 @@ class Answers:
         self.first = self.asked.byte().argmax(1)
         self.levels = stratified_levels(int(questions.sum(1).max()), draws).to(pairs.device)
 
-        now, k = rows.given_to(model), torch.arange(max(draws, model.layout.most_levels), device=pairs.device)
+        now = model.predict(rows)
+        k = torch.arange(max(draws, model.layout.most_levels), device=pairs.device)
         lone_label = ((self.first >= model.layout.numbers) & (self.asked.sum(1) == 1))[:, None]
         quantiles = now.quantile(self.levels[0])[self.row, self.first]
         self.values = torch.where(lone_label, k, quantiles[:, k % draws])
@@ -46,7 +47,7 @@ class Answers:
             following = waiting & (waiting.cumsum(1) == 1)
             for j in following.any(0).nonzero()[:, 0].tolist():
                 these = following[:, j]
-                cell = rows[these].given_to(self.model.of_columns, only(j))
+                cell = self.model.predict(rows[these], only(j))
                 rows.cells[these, j] = cell.quantile(levels[k[these] % self.draws, None, None])[:, 0, 0]
             rows.observed.logical_or_(following)
         return rows

@@ -68,26 +68,25 @@ def acquire(
     if max_questions is not None and max_questions < 0:
         raise ValueError(f"max_questions must be at least 0, not {max_questions}.")
     frame, rows = imputer.read(X)
-    schema, model, x, present = imputer.schema_, imputer.model_, rows.cells, rows.observed
-    plan = Plan.of(schema, target, costs, strategy, groups, unaskable, draws, budget)
-    plan = plan.answered_by(imputer, frame, rows)
+    schema, model, present = imputer.schema_, imputer.model_, rows.observed
+    plan = Plan.of(schema, target, costs, strategy, groups, unaskable, draws, budget).answered_by(imputer, frame)
     start = torch.zeros_like(present)
     start[:, schema.positions(known)] = True
     start = (start & present).index_fill(1, plan.targets, False)
 
     def predict(observed: torch.Tensor) -> pd.DataFrame:
         span = slice(int(plan.targets.min()), int(plan.targets.max()) + 1)
-        points = rows.showing(observed).points(model, span)[:, plan.targets - span.start].T.numpy()
+        points = model.point(rows.showing(observed), span)[:, plan.targets - span.start].T.numpy()
         columns = [schema.modelled[j] for j in plan.targets.tolist()]
         decoded = {c.name: c.decode(z, frame[c.name]).array for c, z in zip(columns, points, strict=True)}
         return pd.DataFrame(decoded, index=frame.index)
 
     state, choices, predictions = Progress.start(start, present & ~start), [], [predict(start)]
     with seeded(draw_seed(random_state)):
-        for choice in islice(plan.ask(model, x, state, present), max_questions):
+        for choice in islice(plan.ask(model, rows, state, present), max_questions):
             choices.append(choice.numpy())
             predictions.append(predict(state.observed))
-    chosen = np.array(choices, dtype=int).reshape(-1, len(x)).T
+    chosen = np.array(choices, dtype=int).reshape(-1, len(rows)).T
     names = pd.Series([*plan.names, None], dtype=object).to_numpy()
     order = pd.DataFrame(names[chosen], frame.index, range(1, len(choices) + 1), dtype=object)
     return Acquisition(order, predictions, pd.Series(state.spent.numpy(), frame.index))

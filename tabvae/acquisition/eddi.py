@@ -22,8 +22,8 @@ def eddi_reward(
     is_empty = ~rows.observed.any(1)[pairs[:, 0]]
     if not (means and len(model.reconstructions) and is_empty.any()):
         return rewards
-    every = torch.arange(len(questions), device=pairs.device)
-    empty_row, its_pairs = torch.zeros_like(rows.observed[:1]), torch.stack([0 * every, every], 1)
+    empty_row, every_question = torch.zeros_like(rows.observed[:1]), torch.arange(len(questions), device=pairs.device)
+    its_pairs = torch.stack([torch.zeros_like(every_question), every_question], 1)
     first = information(model, model.reconstructions, empty_row, questions, its_pairs, t)
     return torch.where(is_empty, first[pairs[:, 1]], rewards)
 
@@ -61,7 +61,7 @@ def simulate(model: PVAE, x: Tensor, observed: Tensor, targets: Tensor, draws: i
     for step in range(len(targets) + 1):
         seen = observed.index_fill(1, targets[:step], True)
         q = model.posterior(x, seen)
-        cells = model.predict(q.loc + q.scale * noise, x.where(seen, 0), seen)
+        cells = model.report(q.loc + q.scale * noise, x.where(seen, 0), seen)
         if means:
             return x.where(seen, cells.point)
         x = x.where(seen, cells.quantile(levels)[..., 0])

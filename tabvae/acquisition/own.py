@@ -33,12 +33,19 @@ class OwnReward:
         wanted = answerable & ~observed & questions.any(0)
         worth, asking = torch.zeros(observed.shape, dtype=torch.float64), wanted.any(1)
         if asking.any():
-            worth[asking] = self.of_cells(self.schema.only(self.answers, observed)[asking.numpy()])
+            worth[asking] = self.of_cells(self.known(observed)[asking.numpy()])
         if (lacking := (worth.isnan() & wanted).any(0)).any():
             name = self.schema.modelled[int(lacking.byte().argmax())].name
             raise ValueError(f"The strategy gave NaN for a gap in {name!r}; every gap but the target needs a number.")
         members = questions.T.double()
         return worth.where(wanted, 0).clamp(-LARGEST, LARGEST) @ members / (wanted.double() @ members).clamp(min=1)
+
+    def known(self, observed: Tensor) -> pd.DataFrame:
+        """The answers so far. Whose row it is, is known from the start."""
+        rows = self.schema.only(self.answers, observed)
+        if subject := self.schema.subject:
+            rows[subject.name] = self.answers[subject.name]
+        return rows
 
     def of_cells(self, rows: pd.DataFrame) -> Tensor:
         """The function's result, with its columns in the model's order."""

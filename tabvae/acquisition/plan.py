@@ -46,10 +46,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Plan:
-    """Questions about `targets`: their `names`, their `costs`, and which columns each reveals.
-
-    For a model that reads subjects, `subject` holds those of the rows that are being asked.
-    """
+    """Questions about `targets`: their `names`, their `costs`, and which columns each reveals."""
 
     targets: Tensor
     names: list[Hashable]
@@ -58,7 +55,6 @@ class Plan:
     strategy: str | OwnReward
     draws: int
     budget: float
-    subject: Tensor | None = None
 
     @staticmethod
     def of(
@@ -75,35 +71,24 @@ class Plan:
         if draws < 1 or (budget is not None and not budget >= 0):
             raise ValueError(f"draws must be at least 1 and budget at least 0, not {draws} and {budget}.")
         targets = schema.positions(target, "target")
-        members = {name: schema.positions(columns) for name, columns in (groups or {}).items()}
-        taken = targets + schema.positions(unaskable) + [j for columns in members.values() for j in columns]
-        if repeated := [schema.modelled[j].name for j in taken if taken.count(j) > 1]:
-            raise ValueError(f"Column {repeated[0]!r} is named twice among the targets, groups and unaskable columns.")
-        alone = {column.name: [j] for j, column in enumerate(schema.modelled) if j not in taken}
-        if clashes := [name for name in members if name in alone]:
-            raise ValueError(f"The group {clashes[0]!r} has the name of a column outside it.")
-        members |= alone
-        if not (members and targets):
-            raise ValueError("There must be at least one target, and one other column to ask for.")
-        prices = dict.fromkeys(members, 1.0)
-        for name, cost in ({} if costs is None else costs).items():
-            if name not in members:
-                raise ValueError(f"costs names {name!r}, which is not a question; choose from {list(members)[:30]}.")
-            if not 0 < cost < math.inf:
-                raise ValueError(f"The cost of {name!r} must be finite and above zero, not {cost}.")
-            prices[name] = cost
+        members = members_of(schema, targets, groups or {}, unaskable)
         questions = torch.zeros(len(members), len(schema.modelled), dtype=torch.bool)
         for question, columns in zip(questions, members.values(), strict=True):
             question[columns] = True
-        price = torch.tensor(list(prices.values()), dtype=torch.float64)
-        limit = math.inf if budget is None else budget
-        chosen = OwnReward(strategy, schema, target) if callable(strategy) else strategy
-        return Plan(torch.tensor(targets), list(members), questions, price, chosen, draws, limit)
+        return Plan(
+            targets=torch.tensor(targets),
+            names=list(members),
+            questions=questions,
+            costs=costs_of(list(members), {} if costs is None else costs),
+            strategy=OwnReward(strategy, schema, target) if callable(strategy) else strategy,
+            draws=draws,
+            budget=math.inf if budget is None else budget,
+        )
 
-    def answered_by(self, imputer: Any, answers: pd.DataFrame, rows: Batch | None = None) -> "Plan":
-        """This plan for these rows. A user's function reads the imputer and the table, where ours read tensors."""
+    def answered_by(self, imputer: Any, answers: pd.DataFrame) -> "Plan":
+        """This plan for these rows. A user's function reads the imputer and the table, where ours read a batch."""
         if isinstance(self.strategy, str):
-            return replace(self, subject=rows.subject if rows else None)
+            return self
         return replace(self, strategy=replace(self.strategy, imputer=imputer, answers=answers))
 
     def open_questions(self, answerable: Tensor) -> Tensor:
@@ -112,18 +97,18 @@ class Plan:
     def columns_of(self, questions: Tensor) -> Tensor:
         return questions.float() @ self.questions.float() > 0
 
-    def rewards(self, model: Model, x: Tensor, observed: Tensor, answerable: Tensor) -> Tensor:
+    def rewards(self, model: Model, rows: Batch, answerable: Tensor) -> Tensor:
         """Reward per cost, (rows, questions); minus infinity for a question that has no `answerable` cell."""
         askable = self.open_questions(answerable)
         if self.strategy == "random":
             return torch.rand(askable.shape).where(askable, -math.inf)
         if isinstance(self.strategy, OwnReward):
-            scores = self.strategy(observed, answerable, self.questions)
+            scores = self.strategy(rows.observed, answerable, self.questions)
         elif self.strategy == "static":
-            nothing = torch.zeros_like(observed[:1])
-            scores = self.model_rewards(self.strategy, model, Batch(x[:1], nothing), self.open_questions(~nothing))
+            empty = Batch(rows.cells[:1], torch.zeros_like(rows.observed[:1]))
+            scores = self.model_rewards(self.strategy, model, empty, self.open_questions(~empty.observed))
         else:
-            scores = self.model_rewards(self.strategy, model, Batch(x, observed, self.subject), askable)
+            scores = self.model_rewards(self.strategy, model, rows, askable)
         scores = scores.where(askable, -math.inf)
         # An estimated reward can be negative, and dividing that by a higher cost would raise it.
         return torch.where(scores > 0, scores / self.costs, scores * self.costs)
@@ -132,34 +117,35 @@ class Plan:
         """One of the `REWARDS`, for the `askable` pairs of row and question alone."""
         if strategy in EDDI and not model.has_latent:
             raise ValueError(f"EDDI needs a latent variable, and {type(model).__name__} has none; use 'variance'.")
-        rows, questions, targets = rows.to(model.device), self.questions.to(model.device), self.targets.to(model.device)
+        questions, targets = self.questions.to(model.device), self.targets.to(model.device)
 
-        def score(these: Tensor, askable: Tensor) -> Tensor:
+        def score(part: Batch, askable: Tensor) -> Tensor:
             scores = torch.zeros(askable.shape, device=askable.device)
             if len(pairs := askable.nonzero()):
-                scores[askable] = REWARDS[strategy](model, rows[these], questions, pairs, targets, self.draws)
+                scores[askable] = REWARDS[strategy](model, part, questions, pairs, targets, self.draws)
             return scores
 
         one_subject = rows.subject is None or len(rows.subject.unique()) == 1
         all_alike = one_subject and not rows.observed.any() and (askable == askable[0]).all()
         scored = 1 if all_alike else len(rows)  # at the start, one row may stand for all
         size = math.ceil(model.chunk_rows * DRAWS / self.draws)
-        return model.in_chunks(score, torch.arange(scored), askable[:scored], size=size).expand(askable.shape)
+        return model.in_chunks(score, rows[:scored], askable[:scored], size=size).expand(askable.shape)
 
-    def rank(self, model: Model, x: Tensor, observed: Tensor) -> Tensor:
+    def rank(self, model: Model, rows: Batch) -> Tensor:
         """Each cell's share in `rewards`, (rows, columns), with NaN for what is observed or cannot be asked."""
-        observed = observed.index_fill(1, self.targets, False)
-        rewards = self.rewards(model, x, observed, ~observed)[:, self.questions.byte().argmax(0)]
+        observed = rows.observed.index_fill(1, self.targets, False)
+        question_of_column = self.questions.byte().argmax(0)
+        rewards = self.rewards(model, rows.showing(observed), ~observed)[:, question_of_column]
         return rewards.where(~observed & self.questions.any(0), math.nan)
 
-    def choose(self, model: Model, x: Tensor, state: Progress, answerable: Tensor) -> Tensor:
+    def choose(self, model: Model, rows: Batch, state: Progress, answerable: Tensor) -> Tensor:
         """Each active row's best question among those that it has not tried, can afford and can answer.
 
         A better question that has no `answerable` cell counts as tried, at no cost. A row with none left has choice
         -1, and is active no more.
         """
         affordable = self.columns_of(state.spent[:, None] + self.costs <= self.budget + 1e-9)
-        rewards = self.rewards(model, x, state.observed, state.untried & affordable & state.active[:, None])
+        rewards = self.rewards(model, rows.showing(state.observed), state.untried & affordable & state.active[:, None])
         best, choice = rewards.where(self.open_questions(answerable), -math.inf).max(1)
         state.active = best > -math.inf
         state.untried = state.untried & ~self.columns_of(rewards > best[:, None])
@@ -172,14 +158,39 @@ class Plan:
         state.observed = state.observed | (asked & answerable)
         state.spent = state.spent + self.costs[choice] * (asked & answerable).any(1)
 
-    def ask(self, model: Model, x: Tensor, state: Progress, answerable: Tensor) -> Iterator[Tensor]:
+    def ask(self, model: Model, rows: Batch, state: Progress, answerable: Tensor) -> Iterator[Tensor]:
         """The loop of Algorithm 1, for all rows at once.
 
         Each step updates `state`, and yields the rows' questions. The caller may then stop some rows.
         """
         for _ in progress(count(), "Asking"):
-            i = self.choose(model, x, state, answerable)  # argmax of the rewards r_i, over I without O
+            i = self.choose(model, rows, state, answerable)  # argmax of the rewards r_i, over I without O
             if not state.active.any():  # O = I, or another rule has stopped every row
                 return
             self.reveal(state, i, answerable)  # O gains i
             yield i
+
+
+def members_of(
+    schema: Schema, targets: list[int], groups: Mapping[Any, Sequence[Hashable]], unaskable: Sequence[Hashable]
+) -> dict[Hashable, list[int]]:
+    """The columns that each question reveals: first the groups, then every other column that may be asked."""
+    grouped = {name: schema.positions(columns) for name, columns in groups.items()}
+    taken = targets + schema.positions(unaskable) + [j for columns in grouped.values() for j in columns]
+    if repeated := [schema.modelled[j].name for j in taken if taken.count(j) > 1]:
+        raise ValueError(f"Column {repeated[0]!r} is named twice among the targets, groups and unaskable columns.")
+    alone = {column.name: [j] for j, column in enumerate(schema.modelled) if j not in taken}
+    if clashes := [name for name in grouped if name in alone]:
+        raise ValueError(f"The group {clashes[0]!r} has the name of a column outside it.")
+    if not (targets and (grouped or alone)):
+        raise ValueError("There must be at least one target, and one other column to ask for.")
+    return grouped | alone
+
+
+def costs_of(names: list[Hashable], costs: Mapping[Any, float]) -> Tensor:
+    for name, cost in costs.items():
+        if name not in names:
+            raise ValueError(f"costs names {name!r}, which is not a question; choose from {names[:30]}.")
+        if not 0 < cost < math.inf:
+            raise ValueError(f"The cost of {name!r} must be finite and above zero, not {cost}.")
+    return torch.tensor([costs.get(name, 1.0) for name in names], dtype=torch.float64)

@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 from ..models import Batch, Model
-from ..models.cells import only
 from .answers import Answers
 
 
@@ -25,12 +24,5 @@ def variance_reward(model: Model, rows: Batch, questions: Tensor, pairs: Tensor,
     answers = Answers(model, rows, questions, pairs, draws)
     possible = answers.weights.nonzero(as_tuple=True)
     after = torch.zeros_like(answers.weights)  # (pairs, answers)
-    after[possible] = model.in_chunks(lambda pair, k: variance(model, answers.given(pair, k), t), *possible)
-    return variance(model, rows, t)[answers.row] - (answers.weights * after).sum(1)
-
-
-def variance(model: Model, rows: Batch, t: Tensor) -> Tensor:
-    """The sum of the targets' variances, (rows,). A model's own quick way to find it does not take a subject."""
-    if rows.subject is None:
-        return rows.given_to(model.variance_of, t)
-    return torch.cat([rows.given_to(model.of_columns, only(j)).variance for j in t.tolist()], 1).sum(1)
+    after[possible] = model.in_chunks(lambda pair, k: model.variance(answers.given(pair, k), t), *possible)
+    return model.variance(rows, t)[answers.row] - (answers.weights * after).sum(1)

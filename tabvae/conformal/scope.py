@@ -12,8 +12,7 @@ import pandas as pd
 
 from ..checks import Table
 from ..imputer import Imputer
-from ..models.rows import RowAttention
-from ..models.rows.twins import MANY_TWINS, find_twins
+from ..models.subjects import MANY_TWINS, find_twins
 from ..schema import Schema
 from ..schema.columns import as_numbers
 from ..schema.notices import FAR, Limits, far_values, widened
@@ -104,12 +103,9 @@ def limits_of(schema: Schema, calibration: pd.DataFrame) -> Limits:
 
 def familiar_rows(imputer: Imputer, frame: pd.DataFrame) -> np.ndarray | None:
     """Which rows are of a subject that the imputer was fitted on, if it can tell."""
-    if subject := imputer.schema_.subject:
-        return (subject.encode(frame) >= 0).numpy()
-    if isinstance(model := imputer.model_, RowAttention) and model.has_twins:
-        with warnings.catch_warnings(action="ignore"):  # reading these rows has already named their unseen labels
-            return model.in_chunks(model.recognises, *imputer.encode(frame)[1:]).numpy()
-    return None
+    with warnings.catch_warnings(action="ignore"):  # reading these rows has already named their unseen labels
+        familiar = imputer.model_.recognises(imputer.read(frame)[1])
+    return None if familiar is None else familiar.numpy()
 
 
 def warn_of_repeats(frame: pd.DataFrame) -> bool:

@@ -42,7 +42,7 @@ class ImputerTarget(Predictor):
     @property
     def names(self) -> list[Hashable]:
         subject = self.schema.subject
-        return super().names + ([subject.name] if subject and self.imputer.model_.reads_subjects else [])
+        return super().names + ([subject.name] if subject else [])
 
     def frame_of(self, X: Table) -> pd.DataFrame:
         """`X` with the imputer's columns, of which the target's is empty. `X` may lack it."""
@@ -53,7 +53,7 @@ class ImputerTarget(Predictor):
         return self.imputer.read(self.frame_of(X))
 
     def encode(self, X: Table) -> np.ndarray:
-        """The imputer's own encoding of the other columns, then the subject, if it reads one."""
+        """The imputer's own encoding of the other columns, then the subject, if it has one."""
         rows = self.read(X)[1]
         cells = np.delete(rows.cells.where(rows.observed, torch.nan).numpy(), self.position, axis=1)
         return cells if rows.subject is None else np.column_stack([cells, rows.subject.float()])
@@ -66,7 +66,6 @@ class ImputerTarget(Predictor):
     def belief(self, rows: Batch) -> np.ndarray:
         """What the model says of each row's target, before calibration."""
         if isinstance(self.column, Labels):
-            probabilities = rows.given_to(self.imputer.model_.expectation, self.position).double().numpy()
-            return probabilities / probabilities.sum(1, keepdims=True)
-        z = rows.given_to(self.imputer.model_.interval, self.alpha, only(self.position))
+            return self.imputer.model_.probabilities(rows, self.position).numpy()
+        z = self.imputer.model_.interval(rows, self.alpha, only(self.position))
         return self.column.unscale(z[:, 0].numpy())

@@ -1,16 +1,18 @@
 """Models that answer one question: given these observed cells, what is the distribution of every cell?"""
 
-from typing import Any
+from dataclasses import fields
 
-from .base import Model
+from ..settings import check
+from .base import Model, Overrides
 from .batch import Batch
 from .cells import Cells, Layout
+from .lewis.additions import PVAE
 from .lewis.networks import PointNetPVAE, Rupert, TransformerEncoderPVAE, TransformerPVAE
-from .lewis.tuning.pixels import start_from_positions
-from .lewis.tuning.pvae import PVAE
+from .lewis.pixels import start_from_positions
 from .readout import Readout
 from .rows import RowAttention
 from .settings import Recipe
+from .subjects import subjects_of
 
 MODELS: dict[str, type[Model]] = {
     "p-pvae": PointNetPVAE,
@@ -29,9 +31,20 @@ def model_class(model: str | type[Model]) -> type[Model]:
     return MODELS[model]
 
 
-def recipe_for(model: str | type[Model], rows: int, columns: int, image: bool, overrides: dict[str, Any]) -> Recipe:
-    """The model's default recipe for a table of this shape, with `overrides` applied."""
-    return model_class(model).recipe_for(rows, columns, image, overrides)
+def own_settings(model: type[Model], settings: Overrides) -> Overrides:
+    """Those of `settings` that the model has. Each of the others must be a valid setting of another model."""
+    known = {field.name: field.type for each in (*MODELS.values(), model) for field in fields(each.Settings)}
+    for name, value in settings.items():
+        if name not in known:
+            raise ValueError(f"Unknown setting {name!r}; choose from {', '.join(known)}.")
+        check(name, value, known[name])
+    return {name: value for name, value in settings.items() if name in model.Settings.names()}
+
+
+def recipe_for(model: str | type[Model], rows: int, columns: int, image: bool, chosen: Overrides) -> Recipe:
+    """What the model is built from on a table of this shape: the `chosen` settings, and its defaults for the rest."""
+    kind = model_class(model)
+    return kind.recipe_for(rows, columns, image, own_settings(kind, chosen))
 
 
 __all__ = [
@@ -49,6 +62,8 @@ __all__ = [
     "TransformerEncoderPVAE",
     "TransformerPVAE",
     "model_class",
+    "own_settings",
     "recipe_for",
     "start_from_positions",
+    "subjects_of",
 ]

@@ -1,7 +1,6 @@
 """What all models share."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import chain
 from typing import Any, ClassVar
 
@@ -9,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from ..progress import progress
-from ..settings import Training
-from ..training import Curve, hide, in_float32, seeded, train, validation_rows
+from ..training import History, hide, in_float32, seeded, train, validation_rows, validation_split
+from .batch import Batch
 from .cells import EVERY, Cells, Layout, only
-from .settings import Recipe
+from .settings import PlainSettings, Recipe
 
 Overrides = dict[str, Any]
 """Some settings, by name."""
@@ -27,24 +26,28 @@ class Model(nn.Module):
     """Given some observed cells, the distribution of every cell.
 
     A subclass needs only `__init__(layout, recipe)` and `forward`; :class:`~tabvae.Imputer` then fits it, samples from
-    it, and chooses questions with it. `layout` is a :class:`Layout` and `recipe` a :class:`Recipe`.
+    it, and chooses questions with it. `layout` is a :class:`Layout`, and `recipe` holds the model's settings. To have
+    more than its parent has, declare them in a nested class `Settings`, which subclasses :class:`Recipe`.
     """
 
-    Settings: ClassVar[type[Training]] = Recipe
-    """The settings that this model reads. To have one of your own, declare it in a subclass of :class:`Recipe`."""
-
-    presets: ClassVar[dict[tuple[str, str], Overrides]] = {}
-    """The defaults that come with a choice, such as `("sizes", "authors")`."""
+    Settings: ClassVar[type[Recipe]] = PlainSettings
 
     has_latent: ClassVar[bool] = False
     """Whether there is an encoder for EDDI to read."""
 
     needs_float64: ClassVar[bool] = False
-
     reads_subjects: ClassVar[bool] = False
-    """Whether `fit` and the predictions take a last argument `person`, which numbers each row's named subject."""
 
-    def __init__(self, layout: Layout, recipe: Recipe) -> None:
+    held_out: Tensor
+
+    def __init_subclass__(cls) -> None:
+        """Join the `Settings` that a user declares with those of the parent model."""
+        own, inherited = cls.Settings, super(cls, cls).Settings  # type: ignore[misc]
+        if own.__module__ != Recipe.__module__ and not issubclass(own, inherited):
+            place = {"__module__": cls.__module__, "__qualname__": f"{cls.__qualname__}.Settings"}  # for pickle
+            cls.Settings = type("Settings", (own, inherited), place)
+
+    def __init__(self, layout: Layout, recipe: Any) -> None:
         super().__init__()
         self.layout, self.recipe = layout, recipe
 
@@ -57,130 +60,136 @@ class Model(nn.Module):
         """
         raise NotImplementedError(f"{type(self).__name__} must define forward(x, observed).")
 
-    def __call__(self, x: Tensor, observed: Tensor, *others: Any, **options: Any) -> Cells:
+    def __call__(self, x: Tensor, observed: Tensor) -> Cells:
         """`forward`, with the unobserved values wiped, so that no model can read the answer that it is scored on."""
-        cells = super().__call__(x.where(observed, 0), observed, *others, **options)
+        cells = super().__call__(x.where(observed, 0), observed)
         if not isinstance(cells, Cells):
             raise TypeError(f"{type(self).__name__}.forward must return Cells, not {type(cells).__name__}.")
         return cells
 
     @classmethod
     def defaults(cls, rows: int, columns: int, image: bool) -> Overrides:
-        """The settings in which this model differs from a plain :class:`Recipe`, for a table of this shape."""
+        """The settings in which this model differs from their plain values, for a table of this shape."""
         return {"steps": min(max(2 * rows, 800), 4000)}
 
     @classmethod
-    def recipe_for(cls, rows: int, columns: int, image: bool, overrides: Mapping[str, Any]) -> Recipe:
-        """The `defaults`, then the `presets` that `overrides` choose, then `overrides` themselves."""
-        kind = cls.recipe_class()
-        if unknown := [name for name in overrides if name not in kind.names()]:
-            raise ValueError(f"Unknown setting {unknown[0]!r}; choose from {', '.join(kind.names())}.")
-        settings = cls.defaults(rows, columns, image)
-        for (name, value), preset in cls.presets.items():
-            if overrides.get(name) == value:
-                settings = settings | preset
-        return kind(**settings | dict(overrides))
+    def recipe_for(cls, rows: int, columns: int, image: bool, chosen: Overrides) -> Recipe:
+        """The `chosen` settings, and the `defaults` for the rest."""
+        return cls.Settings(**cls.defaults(rows, columns, image) | chosen)
 
     @classmethod
     def check_size(cls, layout: Layout) -> None:
         """Refuse a table that is too large for this model."""
 
-    @classmethod
-    def recipe_class(cls) -> Any:
-        """:class:`Recipe`, unless `Settings` has a setting that it lacks."""
-        return Recipe if issubclass(Recipe, cls.Settings) else cls.Settings
-
-    def fit(self, x: Tensor, present: Tensor, verbose: bool = False) -> Curve:
+    def fit(self, rows: Batch, verbose: bool = False) -> History:
         """Train on random patterns of hidden cells. A tenth of the rows, `held_out`, validate by squared error."""
-        recipe = self.recipe
+        recipe, x, present = self.recipe, rows.cells, rows.observed
         generator = torch.Generator(x.device).manual_seed(torch.initial_seed()) if recipe.shared_validation else None
         order = torch.randperm(len(x), generator=generator, device=x.device)
-        self.held_out, rest = order.tensor_split([min(math.ceil(len(x) / 10), MOST_VALIDATION_ROWS)])
-        check = validation_rows(self.held_out, x.shape[1])
-        shown = hide(present[check], recipe.p_max)
+        held_out, rest = validation_split(order, MOST_VALIDATION_ROWS)
+        self.register_buffer("held_out", held_out, persistent=False)
+        whole = rows[validation_rows(held_out, x.shape[1])]
+        check = whole.showing(hide(whole.observed, recipe.p_max))
 
         def loss(progress: float) -> Tensor:
-            rows = rest[torch.randint(len(rest), (recipe.batch,))]
-            return self.loss(x[rows], present[rows], hide(present[rows], recipe.p_max), progress)
+            batch = rest[torch.randint(len(rest), (recipe.batch,))]
+            return self.loss(x[batch], present[batch], hide(present[batch], recipe.p_max), progress)
 
         def validate() -> Tensor:
-            errors = self.in_chunks(lambda x, seen: self.checked_cells(x, seen).squared_error(x), x[check], shown)
-            return mean_where(errors, present[check] & ~shown)
+            errors = self.in_chunks(lambda part: self.checked_cells(part).squared_error(part.cells), check)
+            return mean_where(errors, whole.observed & ~check.observed)
 
         def measure() -> dict[str, float]:
-            terms = self.checked_terms(x[check], shown)
+            terms = self.checked_terms(check)
             if recipe.keep != "loss":
                 return terms
-            with seeded(0):  # the same draws at every check
-                return terms | {"validation_loss": float(self.loss(x[check], present[check], shown, 1.0))}
+            with seeded(0, x.device):  # the same draws at every check
+                return terms | {"validation_loss": float(self.loss(whole.cells, whole.observed, check.observed, 1.0))}
 
         learns = any(parameter.requires_grad for parameter in self.parameters())
-        return train(self, loss, validate, recipe, verbose, measure, recipe.keep) if learns else Curve()
+        return train(self, loss, validate, recipe, verbose, measure, recipe.keep) if learns else []
 
-    def checked_cells(self, x: Tensor, observed: Tensor) -> Cells:
+    def loss(self, x: Tensor, present: Tensor, observed: Tensor, progress: float = 1.0) -> Tensor:
+        """The loss when the model sees only the `observed` ones of the `present` cells, `progress` into training.
+
+        It is the hidden cells' negative log-likelihood, plus the setting `squared_error` times their squared error.
+        """
+        return mean_where(self(x, observed).cost(x, self.recipe.squared_error), present & ~observed)
+
+    def checked_cells(self, rows: Batch) -> Cells:
         """The prediction that a check of the validation rows scores. A model may give a cheaper one than its own."""
-        return self(x, observed)
+        return self.predict(rows)
 
-    def checked_terms(self, x: Tensor, observed: Tensor) -> dict[str, float]:
+    def checked_terms(self, rows: Batch) -> dict[str, float]:
         """Further columns of the history, from the validation rows."""
         return {}
 
-    def loss(self, x: Tensor, present: Tensor, observed: Tensor, progress: float = 1.0) -> Tensor:
-        """The loss when the model sees only the `observed` ones of the `present` cells, `progress` into training."""
-        return self.cost(self(x, observed), x, present & ~observed)
-
-    def cost(self, cells: Cells, x: Tensor, hidden: Tensor) -> Tensor:
-        """The negative log-likelihood of the hidden cells, plus the recipe's weight times their squared error."""
-        return mean_where(self.recipe.squared_error * cells.squared_error(x) - cells.log_prob(x), hidden)
-
-    def of_columns(self, x: Tensor, observed: Tensor, columns: slice, *person: Tensor) -> Cells:
+    def predict(self, rows: Batch, columns: slice = EVERY) -> Cells:
         """The distribution of a run of columns. A model may override this, to compute no others."""
-        return self(x, observed, *person).columns(columns)
+        return self(rows.cells, rows.observed).columns(columns)
 
-    def point(self, x: Tensor, observed: Tensor, *person: Tensor, columns: slice = EVERY) -> Tensor:
-        """What a gap is filled with: a number's mean, or the most likely label."""
-        return self.of_columns(x, observed, columns, *person).point
+    def variance(self, rows: Batch, targets: Tensor) -> Tensor:
+        """The sum of the `targets`' predictive variances, (rows,), which acquisition needs very many times."""
+        return self.predict(rows).variance[:, targets].sum(1)
 
-    def expectation(self, x: Tensor, observed: Tensor, column: int, *person: Tensor) -> Tensor:
-        """A number's mean, (rows, 1), or a label's probabilities, (rows, labels), from the row's other cells."""
-        rest = observed & (torch.arange(self.layout.columns, device=observed.device) != column)
-
-        def expect(x: Tensor, observed: Tensor, *person: Tensor) -> Tensor:
-            return self.of_columns(x, observed, only(column), *person).expectation
-
-        return self.in_chunks(expect, x, rest, *person)[:, : self.layout.width_of(column)]
-
-    def cross_predict(self, x: Tensor, present: Tensor, column: int) -> Tensor:
-        """The `expectation` for the very rows that `fit` was just given, held out where the model can do that."""
-        return self.expectation(x, present, column)
-
-    def variance(self, x: Tensor, observed: Tensor) -> Tensor:
-        """Each cell's predictive variance, which acquisition needs very many times."""
-        return self(x, observed).variance
-
-    def variance_of(self, x: Tensor, observed: Tensor, targets: Tensor) -> Tensor:
-        """The sum of the `targets`' variances, (rows,)."""
-        return self.variance(x, observed)[:, targets].sum(1)
-
-    def sample(self, x: Tensor, observed: Tensor) -> Tensor:
+    def sample(self, rows: Batch) -> Tensor:
         """Complete each row with a joint draw: one gap at a time, in a random order, each given those before it."""
-        x, observed = x.clone(), observed.clone()
-        while len(rows := (~observed).any(1).nonzero()[:, 0]):
-            columns = torch.rand_like(x[rows]).masked_fill(observed[rows], -1).argmax(1)
-            drawn = self(x[rows], observed[rows]).sample().gather(1, columns[:, None])[:, 0]
+        x, observed = rows.x, rows.observed.clone()
+        while len(holed := (~observed).any(1).nonzero()[:, 0]):
+            columns = torch.rand_like(x[holed]).masked_fill(observed[holed], -1).argmax(1)
+            drawn = self(x[holed], observed[holed]).sample().gather(1, columns[:, None])[:, 0]
             # A pixel beyond black or white is unlike any in training, and would spoil the draws that follow it.
-            x[rows, columns] = drawn.clamp(*self.layout.shades) if self.layout.shades else drawn
-            observed[rows, columns] = True
+            x[holed, columns] = drawn.clamp(*self.layout.shades) if self.layout.shades else drawn
+            observed[holed, columns] = True
         return x
 
-    def interval(self, x: Tensor, observed: Tensor, alpha: float, columns: slice = EVERY, *person: Tensor) -> Tensor:
-        """The central `1 - alpha` interval of the numbers in `columns`, (rows, columns, 2), in bounded memory."""
+    # The methods below take any number of rows, from any device.
+
+    def point(self, rows: Batch, columns: slice = EVERY) -> Tensor:
+        """What a gap is filled with: a number's mean, or the most likely label."""
+        return self.in_chunks(lambda part: self.predict(part, columns).point, rows)
+
+    def interval(self, rows: Batch, alpha: float, columns: slice = EVERY) -> Tensor:
+        """The central `1 - alpha` interval of the numbers in `columns`, (rows, columns, 2)."""
         levels = torch.tensor([alpha / 2, 1 - alpha / 2], dtype=torch.float32, device=self.device)
+        return self.in_chunks(lambda part: self.predict(part, columns).numbers(EVERY).quantile(levels), rows)
 
-        def quantiles(x: Tensor, observed: Tensor, *person: Tensor) -> Tensor:
-            return self.of_columns(x, observed, columns, *person).numbers(EVERY).quantile(levels)
+    def expectation(self, rows: Batch, column: int) -> Tensor:
+        """A number's mean, (rows, 1), or a label's probabilities, (rows, labels), from the row's other cells."""
+        padded = self.in_chunks(lambda part: self.predict(part, only(column)).expectation, rows.hiding(column))
+        return padded[:, : self.layout.width_of(column)]
 
-        return self.in_chunks(quantiles, x, observed, *person)
+    def probabilities(self, rows: Batch, column: int) -> Tensor:
+        """The `expectation` of a label, in float64, so that each row sums to 1 as exactly as its users expect."""
+        probabilities = self.expectation(rows, column).double()
+        return probabilities / probabilities.sum(1, keepdim=True)
+
+    def cross_predict(self, rows: Batch, column: int) -> Tensor:
+        """The `expectation` for the very rows that `fit` was just given, held out where the model can do that."""
+        return self.expectation(rows, column)
+
+    def recognises(self, rows: Batch) -> Tensor | None:
+        """Which rows are of a subject that the model was fitted on, (rows,); or None if it cannot tell."""
+        return None if rows.subject is None else rows.subject >= 0
+
+    @torch.no_grad()
+    @in_float32()
+    def in_chunks(self, function: Callable[..., Tensor], *arguments: Batch | Tensor, size: int | None = None) -> Tensor:
+        """Apply `function` on the model's device to a few rows of the `arguments` at a time, in bounded memory."""
+        rows, size, result = len(arguments[0]), size or self.chunk_rows, None
+        for start in progress(range(0, rows, size), "Predicting"):
+            part = function(*(argument[start : start + size].to(self.device) for argument in arguments))
+            if result is None:  # one allocation: a list of small survivors would fragment the heap
+                result = part.new_empty((rows, *part.shape[1:]), device=arguments[0].device)
+            result[start : start + size] = part
+        if result is None:
+            raise ValueError("There are no rows to predict; at least 1 is needed.")
+        return result
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether training rows can be read back from the model's state."""
+        return False
 
     @property
     def floats_per_row(self) -> int:
@@ -199,20 +208,6 @@ class Model(nn.Module):
     @property
     def device(self) -> torch.device:
         return next(chain(self.parameters(), self.buffers()), torch.empty(0)).device
-
-    @torch.no_grad()
-    @in_float32()
-    def in_chunks(self, function: Callable[..., Tensor], *tensors: Tensor, size: int | None = None) -> Tensor:
-        """Apply `function` on the model's device to a few rows of `tensors` at a time, in bounded memory."""
-        rows, size, result = len(tensors[0]), size or self.chunk_rows, None
-        for start in progress(range(0, rows, size), "Predicting"):
-            part = function(*(tensor[start : start + size].to(self.device) for tensor in tensors))
-            if result is None:  # one allocation: a list of small survivors would fragment the heap
-                result = part.new_empty((rows, *part.shape[1:]), device=tensors[0].device)
-            result[start : start + size] = part
-        if result is None:
-            raise ValueError("There are no rows to predict; at least 1 is needed.")
-        return result
 
 
 def mean_where(values: Tensor, chosen: Tensor) -> Tensor:

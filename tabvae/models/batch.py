@@ -2,50 +2,56 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, TypeVar
+from typing import Self
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
-
-from .base import Model
-from .cells import EVERY
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The rows' `cells`, which of them are `observed`, and for a model that reads it, each row's `subject` or -1.
+    """The rows' `cells`, which of them are `observed`, and each row's `subject` if the table has a column for it.
 
     An unobserved cell may hold an answer that is yet to be asked for. No model is shown it.
     """
 
     cells: Tensor  # (rows, columns)
     observed: Tensor  # (rows, columns)
-    subject: Tensor | None = None  # (rows,)
+    subject: Tensor | None = None  # (rows,): its place among the subjects seen at fit, or -1
+
+    @property
+    def x(self) -> Tensor:
+        """The cells, with 0 in each that is not observed."""
+        return self.cells.where(self.observed, 0)
+
+    @property
+    def device(self) -> torch.device:
+        return self.cells.device
 
     def __len__(self) -> int:
         return len(self.cells)
 
-    def __getitem__(self, rows: Tensor | slice) -> "Batch":
-        return Batch(self.cells[rows], self.observed[rows], None if self.subject is None else self.subject[rows])
+    def __getitem__(self, rows: Tensor | slice) -> Self:
+        return self._map(lambda tensor: tensor[rows])
 
-    def to(self, device: torch.device) -> "Batch":
-        subject = None if self.subject is None else self.subject.to(device)
-        return Batch(self.cells.to(device), self.observed.to(device), subject)
+    def to(self, device: torch.device) -> Self:
+        return self._map(lambda tensor: tensor.to(device))
 
-    def repeated(self, copies: int) -> "Batch":
+    def repeated(self, copies: int) -> Self:
         return self[torch.arange(len(self)).repeat(copies)]
 
-    def showing(self, observed: Tensor) -> "Batch":
+    def showing(self, observed: Tensor) -> Self:
         return replace(self, observed=observed)
 
-    def given_to(self, method: Callable[..., T], *arguments: Any) -> T:
-        """Call one of a model's methods. They take the cells, which are observed, their arguments, then any subject."""
-        subject = () if self.subject is None else (self.subject,)
-        return method(self.cells.where(self.observed, 0), self.observed, *arguments, *subject)
+    def hiding(self, column: int) -> Self:
+        return self.showing(self.observed.index_fill(1, torch.tensor(column, device=self.device), False))
 
-    def points(self, model: Model, columns: slice = EVERY) -> Tensor:
-        """What the model would fill these columns with, in bounded memory."""
-        return self.given_to(partial(model.in_chunks, partial(model.point, columns=columns)))
+    def hashes(self) -> np.ndarray:
+        """A number for each row, which only an equal row shares."""
+        cells = self.cells.where(self.observed, torch.inf).cpu().numpy()
+        return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()
+
+    def _map(self, change: Callable[[Tensor], Tensor]) -> Self:
+        return replace(self, **{name: change(tensor) for name, tensor in vars(self).items() if tensor is not None})

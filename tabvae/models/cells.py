@@ -20,6 +20,11 @@ def only(column: int) -> slice:
     return slice(column, column + 1)
 
 
+def mixture_cdf(z: Tensor, weights: Tensor) -> Tensor:
+    """The probability below a value that lies `z` deviations above each component. Those are the last axis."""
+    return (weights * torch.special.ndtr(z)).sum(-1)
+
+
 @dataclass(frozen=True)
 class Layout:
     """The columns of an encoded row: `numbers` scaled values, then one label code for each entry of `levels`.
@@ -73,7 +78,7 @@ class Cells:
         logits = loc.new_zeros(len(loc), 0, 1) if logits is None else logits
         return Cells(loc[..., None], scale[..., None], torch.zeros_like(loc)[..., None], logits.log_softmax(-1))
 
-    def __getitem__(self, rows: Tensor) -> "Cells":
+    def __getitem__(self, rows: Tensor | slice) -> "Cells":
         return Cells(self.loc[rows], self.scale[rows], self.log_weights[rows], self.log_probs[rows])
 
     def numbers(self, columns: slice) -> "Cells":
@@ -83,7 +88,8 @@ class Cells:
     def columns(self, columns: slice) -> "Cells":
         """A run of columns alone, whether numbers or labels."""
         numbers = self.loc.shape[1]
-        labels = slice(*(max(end - numbers, 0) for end in columns.indices(numbers + self.log_probs.shape[1])[:2]))
+        start, stop, _ = columns.indices(numbers + self.log_probs.shape[1])
+        labels = slice(max(start - numbers, 0), max(stop - numbers, 0))
         return replace(self.numbers(columns), log_probs=self.log_probs[:, labels])
 
     @staticmethod
@@ -136,20 +142,20 @@ class Cells:
         labels = self.log_probs.gather(-1, codes.long()[..., None])[..., 0]
         return torch.cat([(components + self.log_weights).logsumexp(-1), labels], 1)
 
-    def cdf(self, x: Tensor) -> Tensor:
-        """The probability below each number of `x`, (rows, numbers)."""
-        z = (self._split(x)[0][..., None] - self.loc) / self.scale
-        return (self.log_weights.exp() * torch.special.ndtr(z)).sum(-1)
-
     def squared_error(self, x: Tensor) -> Tensor:
         """The squared error of each mean; for a label, of its probabilities against its one-hot vector."""
         numbers, codes = self._split(x)
         truth = one_hot(codes.long(), self.log_probs.shape[-1])
         return torch.cat([(self.mean - numbers) ** 2, ((self.log_probs.exp() - truth) ** 2).sum(-1)], 1)
 
+    def cost(self, x: Tensor, weight: float) -> Tensor:
+        """Each cell's negative log-likelihood, plus `weight` times its squared error."""
+        return weight * self.squared_error(x) - self.log_prob(x)
+
     def sample(self) -> Tensor:
         """An independent draw of every cell."""
-        component = (self.log_weights - torch.empty_like(self.log_weights).exponential_().log()).argmax(-1, True)
+        gumbel = -torch.empty_like(self.log_weights).exponential_().log()
+        component = (self.log_weights + gumbel).argmax(-1, True)
         numbers = (self.loc + self.scale * torch.randn_like(self.loc)).gather(-1, component)[..., 0]
         return torch.cat([numbers, self.label_quantile(torch.rand_like(self.log_probs[..., :1]))[..., 0]], 1)
 
@@ -161,7 +167,7 @@ class Cells:
         low, high = (loc + scale * torch.special.ndtri(levels)[..., None]).aminmax(dim=-1)  # these bracket the mixture
         for _ in range(BISECTIONS if loc.shape[-1] > 1 else 0):
             middle = (low + high) / 2
-            below = (weights * torch.special.ndtr((middle[..., None] - loc) / scale)).sum(-1) < levels
+            below = mixture_cdf((middle[..., None] - loc) / scale, weights) < levels
             low, high = middle.where(below, low), high.where(below, middle)
         return torch.cat([(low + high) / 2, self.label_quantile(label_levels)], 1)
 

@@ -1,15 +1,52 @@
-"""The settings that belong to each of the five models.
-
-A plain value here is what a saved model gets for a setting that its file lacks, so it must never change. The values
-that a model starts from are those of its `defaults` and `presets`.
-"""
+"""The settings that belong to each model. A model's `defaults` replace the plain values that stand here."""
 
 from typing import Literal
 
 from ..settings import Checked, NotNegative, Positive, Training
 
 
-class LewisSettings(Training):
+class Recipe(Training):
+    """The settings that all models share, with those of training. Subclass it to add one of your own.
+
+    Arguments:
+        p_max: Training hides cells at a rate drawn for each row from Uniform(0, p_max).
+        scaling: Numbers reach the model in "standard" units, or as shares of their "range", from 0 to 1.
+    """
+
+    p_max: Positive[float] = 0.99
+    scaling: Literal["standard", "range"] = "standard"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.p_max > 1:
+            raise ValueError(f"The setting p_max is a share of cells, so it must be at most 1, not {self.p_max}.")
+
+
+class ValidationSettings(Recipe):
+    """The settings of a model that holds a tenth of the rows out to validate on, as all but row attention do.
+
+    Arguments:
+        keep: The weights to keep: those with the best validation "error" or "loss", or the "last".
+        shared_validation: Whether the validation rows depend on the seed alone, and so are the same for every model.
+    """
+
+    keep: Literal["error", "loss", "last"] = "error"
+    shared_validation: bool = False
+
+
+class PlainSettings(ValidationSettings):
+    """The settings of your own subclass of :class:`~tabvae.models.Model`.
+
+    Arguments:
+        hidden: A width for its layers.
+        squared_error: The weight of squared error beside the likelihood.
+    """
+
+    hidden: Positive[int] = 128
+    squared_error: NotNegative[float] = 4.0
+
+
+class LewisSettings(ValidationSettings):
     """The settings of all four of Lewis et al.'s models.
 
     Arguments:
@@ -21,8 +58,6 @@ class LewisSettings(Training):
         log_variance: Whether a predicted deviation comes from a log-variance, as the authors' does, or from a softplus.
         least_deviation: The floor that is added to a predicted deviation. Without one, a column that follows from
             others earns an unbounded likelihood, and the loss leaps.
-        keep: The weights to keep: those with the best validation "error" or "loss", or the "last".
-        shared_validation: Whether the validation rows depend on the seed alone, and so are the same for every model.
     """
 
     sizes: Literal["ours", "authors"] = "ours"
@@ -31,8 +66,6 @@ class LewisSettings(Training):
     sigmoid: bool = False
     log_variance: bool = False
     least_deviation: NotNegative[float] = 0.02
-    keep: Literal["error", "loss", "last"] = "error"
-    shared_validation: bool = False
 
 
 class AttentionSettings(Checked):
@@ -46,7 +79,7 @@ class AttentionSettings(Checked):
     """
 
     heads: Positive[int] = 2
-    blocks: Positive[int] = 3
+    blocks: NotNegative[int] = 3
     inducing: NotNegative[int] = 0
     mix_heads: bool = False
 
@@ -135,7 +168,7 @@ class TransformerSettings(AttentionSettings, PVAESettings):
         shared_readout: Whether one linear map reads every column's token, with none for each column.
     """
 
-    decoder_blocks: Positive[int] = 1
+    decoder_blocks: NotNegative[int] = 1
     direct_latent: bool = False
     shared_readout: bool = False
 
@@ -154,7 +187,7 @@ class RupertSettings(AttentionSettings, LewisSettings):
     shared_readout: bool = False
 
 
-class RowSettings(Training):
+class RowSettings(Recipe):
     """Row attention's own settings.
 
     Arguments:
@@ -168,15 +201,15 @@ class RowSettings(Training):
         bundle: That search first compares the stored rows in bundles of this size. It is quicker, and differs in ties.
     """
 
-    hidden: Positive[int] = 128
+    hidden: Positive[int] = 64
     squared_error: NotNegative[float] = 4.0
     stored_rows: Positive[int] = 4096
     rounds: NotNegative[int] = 0
-    possible_values: bool = False
-    twins: bool = False
+    possible_values: bool = True
+    twins: bool = True
     shortlist: NotNegative[int] = 0
     bundle: Positive[int] = 1
 
-
-class Recipe(RowSettings, RupertSettings, TransformerSettings, TransformerEncoderSettings, PointNetSettings):
-    """What a model is built from: a value for each setting of the five models. Subclass it to add one of your own."""
+    @property
+    def has_shortlist(self) -> bool:
+        return 0 < self.shortlist < self.stored_rows

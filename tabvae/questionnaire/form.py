@@ -149,11 +149,11 @@ class Questionnaire:
         self._check_calibrated()
         return Interview(self.policy, facts)
 
-    def save(self, path: storage.PathLike) -> None:
-        """Write one file with the imputer and the calibration."""
+    def save(self, path: storage.PathLike, with_rows: bool = False) -> None:
+        """Write one file with the imputer and the calibration. `with_rows` is as in :meth:`tabvae.Imputer.save`."""
         self._check_calibrated()
         policy, scope, settings = self.policy, self.policy.scope, dict(self.policy.settings)
-        imputer, tensors = policy.goal.imputer.state()
+        imputer, tensors = policy.goal.imputer.state(with_rows)
         if callable(strategy := settings["strategy"]):
             settings["strategy"] = f"function {getattr(strategy, '__name__', type(strategy).__name__)}"
         state = {"imputer": imputer, "settings": settings, "seed": self.seed, "calibration": self.calibration_}
@@ -178,8 +178,8 @@ class Questionnaire:
             self = cls(Imputer.from_state(state["imputer"], tensors, model), **settings)
             goal: Any = self.policy.goal
             goal.calibration = goal.calibration_type(**state["calibration"])
-            limits = usual_limits(goal.schema) | state.get("limits", {})
-            scope = Scope(goal, limits, state.get("familiar", False), state.get("repeats", False))
+            limits = usual_limits(goal.schema) | state["limits"]
+            scope = Scope(goal, limits, state["familiar"], state["repeats"])
             self.policy = replace(self.policy, scope=scope, has_gaps=torch.tensor(state["has_gaps"]))
             self.seed = state["seed"]
         self.imputer.move_to(device)

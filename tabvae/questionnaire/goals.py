@@ -74,7 +74,7 @@ class NarrowInterval(ImputerTarget):
     def findings(self, rows: Batch, beliefs: np.ndarray) -> list[dict[str, Any]]:
         """The fields of each row's result that describe its target."""
         intervals = snap(widen(beliefs, self.calibration.correction), np.array(self.calibration.repeated))
-        means = rows.points(self.imputer.model_, only(self.position))[:, 0].numpy()
+        means = self.imputer.model_.point(rows, only(self.position))[:, 0].numpy()
         points, width = self.column.decode(means, pd.Series(dtype=float)), self.width or math.inf
         return [
             {"lower": lower, "upper": upper, "reached": upper - lower <= width, "prediction": point}

@@ -93,8 +93,8 @@ class Interview:
         """The query loop up to its next question, with every question open until the answer is "don't know"."""
         case, imputer = self.case, self.policy.goal.imputer
         self.policy.stop_if_met(case)
-        plan = self.policy.plan.answered_by(imputer, case.answers, case.encoded)
+        plan = self.policy.plan.answered_by(imputer, case.answers)
         with seeded(draw_seed(None)):  # a random order was calibrated as one for each row, so each case gets its own
-            self.choice = int(plan.choose(imputer.model_, case.encoded.cells, case.state, case.state.untried))
+            self.choice = int(plan.choose(imputer.model_, case.encoded, case.state, case.state.untried))
         if self.choice < 0:  # a subject with no name is known by its answers
             self.unlike |= bool(self.policy.scope.other_subjects(case.answers)[0])

@@ -74,9 +74,9 @@ class Policy:
         cases, imputer = self.begin(answers, rows), self.goal.imputer
         if stopping:
             self.stop_if_met(cases)
-        plan = self.plan.answered_by(imputer, answers, rows)
+        plan = self.plan.answered_by(imputer, answers)
         with seeded(seed):
-            for choice in plan.ask(imputer.model_, rows.cells, cases.state, rows.observed & ~self.known):
+            for choice in plan.ask(imputer.model_, rows, cases.state, rows.observed & ~self.known):
                 self.record(cases, choice)
                 if stopping:
                     self.stop_if_met(cases)

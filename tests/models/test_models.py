@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from tabvae import Imputer
-from tabvae.models import MODELS, Layout, Recipe, recipe_for
+from tabvae.models import MODELS, Batch, Layout, own_settings, recipe_for
 from tabvae.models.lewis.attention import ISAB, SAB
 from tabvae.training import seeded
 
@@ -15,7 +15,7 @@ LAYOUT = Layout(3, (2, 4))
 def untrained(name, layout=LAYOUT, **settings):
     """A model with no weight at zero, and rows for it that include an empty one and a full one."""
     with seeded(0):
-        model = MODELS[name](layout, Recipe(**settings)).eval()
+        model = MODELS[name](layout, MODELS[name].Settings(**own_settings(MODELS[name], settings))).eval()
         for parameter in model.parameters():
             parameter.data += 0.1 * torch.randn_like(parameter)
         x = torch.cat([torch.randn(32, layout.numbers), *(torch.randint(k, (32, 1)) for k in layout.levels)], 1)
@@ -26,7 +26,8 @@ def untrained(name, layout=LAYOUT, **settings):
 
 def test_no_output_depends_on_an_unobserved_value(model, people):
     imputer = Imputer(model, max_steps=10, random_state=0).fit(people)
-    _, x, observed = imputer.encode(people)
+    _, rows = imputer.read(people)
+    x, observed = rows.cells, rows.observed
     forward = imputer.model_.forward  # a call of the model itself would wipe those values first
     before, after = forward(x, observed), forward(x.where(observed, 777.0), observed)
     for name, tensor in vars(before).items():
@@ -109,7 +110,7 @@ class WatchedRecipe:
 def test_a_model_declares_the_settings_that_it_reads(name):
     recipe = WatchedRecipe(recipe_for(name, 100, 3, False, {"variance": "fixed", "checked_draws": 2, "steps": 1}))
     model, x = MODELS[name](Layout(3), recipe), torch.rand(20, 3)
-    model.fit(x, x.isfinite())
+    model.fit(Batch(x, x.isfinite()))
     assert recipe.read ^ set(MODELS[name].Settings.names()) == {"sizes"}  # which only chooses the others' defaults
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tabvae import Imputer
-from tabvae.models import PointNetPVAE
+from tabvae.models.lewis.sizes import SIZES
 from tabvae_study import reproduce
 from tabvae_study.experiments import benchmarks, imputation, peers
 from tabvae_study.experiments.catalogue import RECORDS
@@ -20,7 +20,7 @@ KEYS = [{"dataset": "iris", "model": model, "seed": 0} for model in ("p-pvae", "
 @pytest.fixture
 def small_record(scratch, monkeypatch):
     """Two runs, recorded from a clean commit with a short recipe, and checked in this process."""
-    monkeypatch.setattr(PointNetPVAE, "on_tables", {"steps": 30})
+    monkeypatch.setitem(SIZES, "table", {"steps": 30})
     monkeypatch.setattr(runs, "provenance", lambda: {"commit": "abc"})
     monkeypatch.setattr(reproduce, "workers", lambda _: runs.workers(1))
     runs.run("imputation", imputation.score, KEYS, Session("full", 1))
@@ -29,7 +29,7 @@ def small_record(scratch, monkeypatch):
 def test_a_changed_recipe_is_named_and_redone(small_record, monkeypatch, capsys):
     assert reproduce.check([]) == 0
     before = read_records("imputation").set_index("model")
-    monkeypatch.setattr(PointNetPVAE, "on_tables", {"steps": 40})
+    monkeypatch.setitem(SIZES, "table", {"steps": 40})
     assert reproduce.check([]) == 1
     assert "imputation, 1 runs such as 'iris p-pvae 0': the setting steps was 30" in capsys.readouterr().out
     monkeypatch.setattr("tabvae_study.harness.cache.source_digest", lambda _: "edited")
@@ -38,9 +38,7 @@ def test_a_changed_recipe_is_named_and_redone(small_record, monkeypatch, capsys)
     assert after.validation["p-pvae"] != before.validation["p-pvae"] and after.seconds["mean"] == before.seconds["mean"]
 
 
-@pytest.mark.parametrize(
-    ("constant", "value"), [("tuning.schedules.KL_WARM_UP", 0.4), ("pvae.LOG_VARIANCE_RANGE", (-1, 8))]
-)
+@pytest.mark.parametrize(("constant", "value"), [("additions.KL_WARM_UP", 0.4), ("pvae.LOG_VARIANCE_RANGE", (-1, 8))])
 def test_a_changed_loss_is_stale_unless_it_is_listed_as_waiting(
     small_record, scratch, monkeypatch, capsys, constant, value
 ):
@@ -59,7 +57,7 @@ def test_a_changed_loss_is_stale_unless_it_is_listed_as_waiting(
     [
         ("headline", {"dataset": "food", "model": "row-attention"}, ("trees.SETTINGS", {"verbose": -1})),
         ("headline", {"dataset": "food", "model": "row-attention"}, ("shortlist.LEVELS", 1)),
-        ("inference", {"study": "twins"}, ("kin.LEAST_VARIANCE", 100.0)),
+        ("inference", {"study": "twins"}, ("visits.LEAST_VARIANCE", 100.0)),
     ],
     ids=["trees", "shortlist", "subjects"],
 )
@@ -120,7 +118,7 @@ def test_a_measurement_is_the_median_of_its_repeats(monkeypatch):
 
 @pytest.mark.parametrize("change", [{"steps": 7}, {"sizes": "authors"}, {"hidden": 0.6}])
 def test_a_changed_run_gives_other_errors_and_is_never_recorded(small_record, scratch, change, monkeypatch):
-    monkeypatch.setitem(PointNetPVAE.presets, ("sizes", "authors"), {"steps": 30, "width": 20})
+    monkeypatch.setitem(SIZES, "authors", {"steps": 30, "width": 20})
     before = {path: path.read_bytes() for path in (scratch / "results").glob("*.*")}
     rows = runs.run("imputation", imputation.score, KEYS, parameters.start("full", 1, "cpu", **change))
     assert rows.rmse[0] != pytest.approx(read_records("imputation").set_index("model").rmse["p-pvae"], rel=1e-3)

@@ -81,7 +81,9 @@ def fitted(
     session: Session, dataset: str, model: str, seed: int, elbo: str = "all", steps: int | None = None, **changed: Any
 ) -> tuple[SavedFit, Task]:
     task, settings = imputation.task_for(dataset, seed, session), settings_for(dataset, model, elbo, steps, **changed)
-    imputer = Imputer(model, relations=False, settings=settings, device=session.device, random_state=seed)
+    imputer = Imputer(
+        model, relations=False, whole_numbers=False, settings=settings, device=session.device, random_state=seed
+    )
     name = "-".join(map(str, [dataset, model, elbo, seed, settings["steps"], *changed.values()]))
     return saved_fit(session, name, imputer, task.train), task
 

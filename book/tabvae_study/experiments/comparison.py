@@ -16,6 +16,7 @@ from tabvae.acquisition.plan import EDDI, check_strategy
 from tabvae.conformal.quantiles import fresh
 from tabvae.datasets import Dataset, load_dataset
 from tabvae.imputer import Imputer
+from tabvae.models import Batch
 from tabvae.schema import Schema
 from tabvae.schema.columns import as_numbers, time_kind
 from tabvae.schema.frames import as_names
@@ -45,7 +46,8 @@ def compare(
 
     Each imputer is cloned, seeded with the split's seed wherever it has none, and fitted to 90% of the rows. One that
     is not an :class:`~tabvae.Imputer` gets a frame of numbers, with labels as one-hot columns. On the paper's
-    tables an `Imputer` runs with `relations=False`, as the records do. Nothing is cached.
+    tables an `Imputer` runs with `relations=False` and `whole_numbers=False`, as the records do.
+    Nothing is cached.
 
     Arguments:
         imputers: Unfitted scikit-learn imputers, by name.
@@ -123,7 +125,7 @@ def score_one(imputer: BaseEstimator, data: Dataset, seed: int, strategies: Mapp
     with one_thread():
         fitted = fresh(imputer, seed)
         if isinstance(fitted, Imputer) and data.citation:  # one of the paper's tables
-            fitted.set_params(relations=False)
+            fitted.set_params(relations=False, whole_numbers=False)
         fitted.fit(task.train if isinstance(fitted, Imputer) else one_hot(task.train))
         row: dict[str, Any] = {"rmse": task.rmse(filled(fitted, task.shown))}
         areas = [row | {"strategy": name} | followed(fitted, task, data, s) for name, s in strategies.items()]
@@ -164,8 +166,9 @@ def predictions_of_other(
     """The query loop for an imputer that has `transform` and no model to read."""
     schema, rows = Schema.infer(data.frame), task.truth
     plan = Plan.of(schema, data.target, strategy=strategy, groups=data.groups).answered_by(imputer, rows)
-    x, present = schema.encode(rows)
-    state = Progress.start(torch.zeros_like(present), present)
+    batch = Batch(*schema.encode(rows))
+    state = Progress.start(torch.zeros_like(batch.observed), batch.observed)
+    steps = plan.ask(None, batch, state, batch.observed)  # type: ignore[arg-type]
     with seeded(seed):
-        seen = [state.observed, *(state.observed for _ in plan.ask(None, x, state, present))]  # type: ignore[arg-type]
+        seen = [state.observed, *(state.observed for _ in steps)]
     return [filled(imputer, schema.only(rows, observed))[data.targets] for observed in seen]

@@ -64,6 +64,7 @@ def imputer_for(
         model,
         max_steps=session.steps or usual_steps,
         relations=relations,
+        whole_numbers=False,
         image_shape=mnist.SHAPE if dataset == "mnist" else None,
         settings=settings or None,
         device=session.device,
@@ -127,7 +128,7 @@ def errors(session: Session, dataset: str, model: str, seed: int, **settings: An
 
 def late_gain(imputer: Imputer) -> float:
     """The share by which the second half of training lowered the validation RMSE."""
-    squared = [score for _, score in imputer.curve_]
+    squared = imputer.history_.validation.tolist()
     return 1 - (min(squared) / min(squared[: math.ceil(len(squared) / 2)])) ** 0.5
 
 

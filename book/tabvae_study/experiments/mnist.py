@@ -68,20 +68,22 @@ def weights_path(model: str) -> Path:
 
 def at_half_precision(imputer: Imputer, keep: bool) -> Imputer:
     """The model as it loads from half precision. With `keep`, that file goes into the book."""
-    suffix, halved = "-joint" if imputer.model_.recipe.elbo == "joint" else "", copy.deepcopy(imputer)
+    suffix = "-joint" if isinstance(imputer.model_, PVAE) and imputer.model_.recipe.elbo == "joint" else ""
+    halved = copy.deepcopy(imputer)
     halved.model_.half()
     with TemporaryDirectory() as scratch:
-        halved.save(path := weights_path(f"{imputer.model}{suffix}") if keep else Path(scratch, "model"))
+        path = weights_path(f"{imputer.model}{suffix}") if keep else Path(scratch, "model")
+        halved.save(path, with_rows=imputer.model_.holds_rows)
         return Imputer.load(path, imputer.device)
 
 
 @torch.no_grad()
 def completions(imputer: Imputer, holed: pd.DataFrame, n: int) -> np.ndarray:
     """The decoder's images for `n` draws of z, (n, images, pixels): a VAE's samples without their pixel noise."""
-    model, (_, x, observed) = imputer.model_, imputer.encode(holed)
+    model, (_, rows) = imputer.model_, imputer.read(holed)
     assert isinstance(model, PVAE)
-    with seeded(0):
-        posterior = model.encode(x.to(model.device), observed.to(model.device))
+    with seeded(0, model.device):
+        posterior = model.encode(rows.cells.to(model.device), rows.observed.to(model.device))
         draws = torch.cat([model.decode(posterior.sample()).point.cpu() for _ in range(n)])
     return imputer.schema_.fill(pd.concat([holed] * n), draws).to_numpy().reshape(n, *holed.shape)
 

@@ -12,7 +12,9 @@ from torch import Tensor
 
 from tabvae.datasets import load_dataset
 from tabvae.imputer import Imputer
-from tabvae.models import RowAttention
+from tabvae.models import Batch, RowAttention
+from tabvae.models.rows.model import LONG
+from tabvae.models.rows.vote import vote
 
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from .baselines import OPTIONAL
@@ -113,15 +115,15 @@ def score_parts(session: Session, dataset: str, seed: int) -> Outcome:
     """The error of each part of one fitted row-attention model."""
     task = Task.of(load_dataset(dataset).frame, seed)
     imputer, _ = session.fit(imputer_for(dataset, "row-attention", seed, session), task.train)
-    model, (_, x, observed) = imputer.model_, imputer.encode(task.shown)
+    model, (_, shown) = imputer.model_, imputer.read(task.shown)
     assert isinstance(model, RowAttention)
 
-    def points(x: Tensor, observed: Tensor) -> Tensor:
-        network, rows, log_shares = model.experts(x, observed)
+    def points(part: Batch) -> Tensor:
+        network, rows, log_shares = vote(model.neighbours, model.gate, model.view(part))
         even = network.blend(rows, torch.full_like(log_shares, math.log(0.5)))
         return torch.stack([cells.point for cells in (network, rows, even, network.blend(rows, log_shares))], 1)
 
-    errors = [task.rmse(imputer.schema_.fill(task.shown, z)) for z in model.in_chunks(points, x, observed).unbind(1)]
+    errors = [task.rmse(imputer.schema_.fill(task.shown, z)) for z in model.in_chunks(points, shown).unbind(1)]
     return Outcome(pd.DataFrame({"part": ["network", "rows", "even blend", "gate"], "rmse": errors}))
 
 
@@ -134,7 +136,7 @@ def on_penguins(shapes: dict[str, tuple[int, int]]) -> Callable[[Key], Key | Non
     """The probe for tables of these shapes. On a long table row attention has more parts, so its probe is long too."""
 
     def probe(key: Key) -> Key | None:
-        is_long = key["model"] == "row-attention" and Imputer().recipe_for(*shapes[key["dataset"]]).rounds
+        is_long = key["model"] == "row-attention" and shapes[key["dataset"]][0] >= LONG
         return on("long" if is_long else "penguins")(key)
 
     return probe
@@ -150,9 +152,10 @@ ablation = Experiment(score_parts, on("yacht"), lambda **key: recipe_of(**key, m
 @torch.no_grad()
 def attended_rows(imputer: Imputer, row: pd.DataFrame, column: str, top: int) -> pd.DataFrame:
     """The stored rows with the most attention when `column` is predicted for one `row`."""
-    model, (_, x, observed), [j] = imputer.model_, imputer.encode(row), imputer.schema_.positions([column])
+    model, [j] = imputer.model_, imputer.schema_.positions([column])
     assert isinstance(model, RowAttention)
-    attention, places = model.neighbours(x.to(model.device), observed.to(model.device))[0, j].softmax(0).topk(top)
+    shown = imputer.read(row)[1].to(model.device)
+    attention, places = model.neighbours(shown.cells, shown.observed)[0, j].softmax(0).topk(top)
     blank = hide_cells(pd.concat([row] * top), 0, 1.0).set_axis([f"stored row {place}" for place in places.tolist()])
     stored = imputer.schema_.fill(blank, model.neighbours.values.T[places].cpu())
     return stored.assign(attention=attention.tolist())[["attention", *row.columns]]

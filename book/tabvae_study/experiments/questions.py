@@ -94,9 +94,10 @@ def first_question(session: Session, dataset: str, model: str, seed: int) -> Out
     data, task = load_dataset(dataset), task_for(dataset, seed, session)
     imputer = shared_fit(session, imputer_for(dataset, model, seed, session), task)
     empty = hide_cells(task.truth[:1], seed, 1.0)
-    network, (_, x, observed) = imputer.model_, imputer.encode(empty)
+    network = imputer.model_
     assert isinstance(network, PVAE)
-    x, observed = x.to(network.device), observed.to(network.device)
+    rows = imputer.read(empty)[1].to(network.device)
+    x, observed = rows.cells, rows.observed
     targets = torch.tensor(imputer.schema_.positions(data.targets), device=network.device)
     reward, fall = (
         imputer.rank_questions(empty, data.targets, strategy=s).iloc[0].dropna() for s in ("eddi", "variance")
@@ -106,7 +107,7 @@ def first_question(session: Session, dataset: str, model: str, seed: int) -> Out
     first_term = [
         float(kl_divergence(network.encode(drawn, one.expand_as(drawn)), before).sum()) / DRAWS for one in alone
     ]
-    information = -np.log1p(-fall / float(network.variance(x, observed)[0, targets].sum())) / 2
+    information = -np.log1p(-fall / float(network.variance(rows, targets))) / 2
     table = pd.DataFrame({"first_term": first_term, "reward": reward, "information": information})
     return Outcome(table.rename_axis("question").reset_index())
 

@@ -61,7 +61,9 @@ def settings_for(dataset: str, model: str, elbo: str, **training: Any) -> Key:
 def fitted(session: Session, task: Task, split: str, seed: int, dataset: str, model: str, **choices: Any) -> SavedFit:
     """One network, trained on `task`, which is the table's `split`. The `choices` are its bound and its training."""
     settings = settings_for(dataset, model, **choices)
-    imputer = Imputer(model, relations=False, settings=settings, device=session.device, random_state=seed)
+    imputer = Imputer(
+        model, relations=False, whole_numbers=False, settings=settings, device=session.device, random_state=seed
+    )
     name = "-".join(map(str, [dataset, split, model, choices["elbo"], choices["steps"], choices["learning_rate"]]))
     return saved_fit(session, name, imputer, task.train)
 

@@ -72,10 +72,10 @@ class Rehearsal(Session):
 
     def fit(self, imputer: Imputer, frame: pd.DataFrame) -> tuple[Imputer, float]:
         recipe = imputer.recipe_for(*frame.shape)
-        small = {name: min(most, getattr(recipe, name)) for name, most in REHEARSED.items()}
+        small = {name: min(most, getattr(recipe, name)) for name, most in REHEARSED.items() if hasattr(recipe, name)}
         brief = clone(imputer).set_params(max_steps=None, settings=(imputer.settings or {}) | small)
         fitted, seconds = timed_fit(brief, frame)
-        self.trace.extend([*(getattr(recipe, name) for name in REHEARSED), *losses(fitted)])
+        self.trace.extend([*(getattr(recipe, name, 0) for name in REHEARSED), *losses(fitted)])
         return fitted, seconds
 
     def network(self, rows: int) -> QuantileNetwork:

@@ -43,7 +43,7 @@ def saved_fit(session: Session, name: str, imputer: Imputer, frame: pd.DataFrame
                 return SavedFit(saved, note["seconds"], note["held_out"])
             note_path.unlink()
         fit = with_held_out(*timed(clone(imputer).fit, frame))
-        fit.imputer.save(path)
+        fit.imputer.save(path, with_rows=True)
         with atomic(note_path) as temporary:
             temporary.write_text(json.dumps({"seconds": fit.seconds, "held_out": fit.held_out, "losses": losses}))
         return fit

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from ..settings import Recipe
+from ..settings import RupertSettings, TransformerEncoderSettings, TransformerSettings
 
 
 class MAB(nn.Module):
@@ -71,7 +71,7 @@ class ISAB(nn.Module):
 class Stack(nn.ModuleList):
     """`blocks` SABs one after another, or ISABs if the recipe has inducing points."""
 
-    def __init__(self, recipe: Recipe, blocks: int) -> None:
+    def __init__(self, recipe: TransformerEncoderSettings | TransformerSettings | RupertSettings, blocks: int) -> None:
         width, heads, points, projection = recipe.width, recipe.heads, recipe.inducing, recipe.mix_heads
         super().__init__(
             ISAB(width, heads, points, projection) if points else SAB(width, heads, projection) for _ in range(blocks)

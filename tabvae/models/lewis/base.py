@@ -1,29 +1,38 @@
-"""What the paper's four models have in common: their tokens, their readout, and how they find their defaults."""
+"""What the paper's four models have in common: their tokens, their readout, and how they find their sizes."""
 
 from typing import ClassVar
 
 from ..base import Model, Overrides
 from ..readout import Readout
+from ..settings import LewisSettings, Recipe
+from .sizes import WIDE, sizes_of
 from .tokens import Form, Tokens
-from .tuning.defaults import ON_IMAGES, ON_TABLES, ON_WIDE_TABLES, WIDE
 
 RANGE_SPREAD = 0.25
 """The typical deviation of a column that is scaled to run from 0 to 1."""
 
 
 class PaperModel(Model):
-    """A subclass may state how it departs from the common settings on a table, on a wide one, and on images."""
+    name: ClassVar[str]
+    """Its column in the table of sizes."""
 
-    on_tables: ClassVar[Overrides] = {}
-    on_wide_tables: ClassVar[Overrides] = {}
-    on_images: ClassVar[Overrides] = {}
+    recipe: LewisSettings
 
     @classmethod
     def defaults(cls, rows: int, columns: int, image: bool) -> Overrides:
-        settings = super().defaults(rows, columns, image) | ON_TABLES | cls.on_tables
-        if image:
-            return settings | ON_IMAGES | cls.on_images
-        return settings | ON_WIDE_TABLES | cls.on_wide_tables if columns > WIDE else settings
+        settings = super().defaults(rows, columns, image) | sizes_of(cls.name, "table")
+        if image or columns > WIDE:
+            settings |= sizes_of(cls.name, "image" if image else "wide")
+        return settings
+
+    @classmethod
+    def recipe_for(cls, rows: int, columns: int, image: bool, chosen: Overrides) -> Recipe:
+        """Two choices bring defaults of their own."""
+        implied: Overrides = {}
+        for name, case in ("sizes", "authors"), ("elbo", "joint"):
+            if chosen.get(name) == case:
+                implied |= sizes_of(cls.name, case)
+        return super().recipe_for(rows, columns, image, implied | chosen)
 
     def tokens_of(self, form: Form) -> Tokens:
         spread = RANGE_SPREAD if self.recipe.scaling == "range" else 1.0

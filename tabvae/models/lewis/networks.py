@@ -5,31 +5,19 @@ from torch import Tensor, nn
 
 from ..base import mean_where
 from ..cells import Cells, Layout
-from ..settings import (
-    MLPSettings,
-    PointNetSettings,
-    Recipe,
-    RupertSettings,
-    TransformerEncoderSettings,
-    TransformerSettings,
-)
-from . import authors
+from ..settings import MLPSettings, PointNetSettings, RupertSettings, TransformerEncoderSettings, TransformerSettings
+from .additions import PVAE
 from .attention import PMA, Stack
 from .base import PaperModel
-from .tuning import defaults
-from .tuning.pvae import PVAE
-
-AUTHORS = ("sizes", "authors")
 
 
 class PointNetPVAE(PVAE):
     """P-PVAE: a shared layer on each observed `(x, x·e, b)` token, a sum, and MLPs to z and back."""
 
-    Settings = PointNetSettings
-    presets = {AUTHORS: authors.P_PVAE} | PVAE.presets
-    on_tables, on_wide_tables, on_images = defaults.P_PVAE
+    name, Settings = "p-pvae", PointNetSettings
+    recipe: PointNetSettings
 
-    def __init__(self, layout: Layout, recipe: Recipe) -> None:
+    def __init__(self, layout: Layout, recipe: PointNetSettings) -> None:
         super().__init__(layout, recipe, (recipe.latent,), inner_width(recipe), recipe.hidden)
         self.tokens = self.tokens_of(recipe.token)
         self.encoder, self.decoder = mlps(recipe, recipe.width)
@@ -48,11 +36,9 @@ class PointNetPVAE(PVAE):
 class TransformerEncoderPVAE(PVAE):
     """TE-PVAE: SABs on the observed `(x, e, b)` tokens, a PMA, a linear layer, and MLPs to z and back."""
 
-    Settings = TransformerEncoderSettings
-    presets = {AUTHORS: authors.TE_PVAE} | PVAE.presets
-    on_tables, on_wide_tables, on_images = defaults.TE_PVAE
+    name, Settings = "te-pvae", TransformerEncoderSettings
 
-    def __init__(self, layout: Layout, recipe: Recipe) -> None:
+    def __init__(self, layout: Layout, recipe: TransformerEncoderSettings) -> None:
         super().__init__(layout, recipe, (recipe.latent,), inner_width(recipe), recipe.hidden)
         pooled = recipe.seeds * recipe.width
         self.tokens = self.tokens_of("x,e,b")
@@ -78,12 +64,10 @@ class TransformerEncoderPVAE(PVAE):
 class TransformerPVAE(PVAE):
     """T-PVAE: SABs on all the `(x, e, m)` tokens, a z for each token, and SABs that decode those."""
 
-    Settings = TransformerSettings
-    presets = {AUTHORS: authors.T_PVAE} | PVAE.presets
-    on_tables, on_wide_tables, on_images = defaults.T_PVAE
-    reads_tokens = True
+    name, Settings = "t-pvae", TransformerSettings
+    recipe: TransformerSettings
 
-    def __init__(self, layout: Layout, recipe: Recipe) -> None:
+    def __init__(self, layout: Layout, recipe: TransformerSettings) -> None:
         super().__init__(layout, recipe, (layout.columns, recipe.latent), recipe.width, recipe.width)
         self.tokens = self.tokens_of("x,e,m")
         self.blocks = Stack(recipe, recipe.blocks)
@@ -93,6 +77,10 @@ class TransformerPVAE(PVAE):
 
     def features(self, x: Tensor, observed: Tensor) -> Tensor:
         return self.blocks(self.tokens.of_all(x, observed))  # (rows, columns, width)
+
+    @property
+    def shares_readout(self) -> bool:
+        return self.recipe.shared_readout
 
     @property
     def floats_per_row(self) -> int:
@@ -106,11 +94,10 @@ class Rupert(PaperModel):
     `squared_error` times the squared error of their means.
     """
 
-    Settings = RupertSettings
-    presets = {AUTHORS: authors.RUPERT}
-    on_tables, on_wide_tables, on_images = defaults.RUPERT
+    name, Settings = "rupert", RupertSettings
+    recipe: RupertSettings
 
-    def __init__(self, layout: Layout, recipe: Recipe) -> None:
+    def __init__(self, layout: Layout, recipe: RupertSettings) -> None:
         super().__init__(layout, recipe)
         self.tokens = self.tokens_of("x,e,m")
         self.blocks = Stack(recipe, recipe.blocks)
@@ -119,9 +106,10 @@ class Rupert(PaperModel):
     def forward(self, x: Tensor, observed: Tensor) -> Cells:
         return self.readout(self.blocks(self.tokens.of_all(x, observed)))
 
-    def cost(self, cells: Cells, x: Tensor, hidden: Tensor) -> Tensor:
+    def loss(self, x: Tensor, present: Tensor, observed: Tensor, progress: float = 1.0) -> Tensor:
         weights = torch.where(self.tokens.levels > 2, self.recipe.label_weight, 1.0)  # (columns,)
-        return mean_where(weights * (self.recipe.squared_error * cells.squared_error(x) - cells.log_prob(x)), hidden)
+        costs = self(x, observed).cost(x, self.recipe.squared_error)
+        return mean_where(weights * costs, present & ~observed)
 
 
 def inner_width(recipe: MLPSettings) -> int:

@@ -1,15 +1,15 @@
 """The partial variational autoencoder, and the bound by which the paper trains it."""
 
 from dataclasses import replace
-from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 from torch.distributions import Normal, kl_divergence
 
-from ...training import Curve
+from ...training import History
+from ..batch import Batch
 from ..cells import Cells, Layout
-from ..settings import Recipe
+from ..settings import PVAESettings
 from .base import PaperModel
 
 LOG_VARIANCE_RANGE = (-12, 8)
@@ -35,17 +35,18 @@ class PaperPVAE(PaperModel):
     """
 
     has_latent = True
-    reads_tokens: ClassVar[bool] = False
-    """Whether the decoder returns a token for each column, and not one vector for the row."""
 
+    recipe: PVAESettings
     decoder: nn.Module
     noise: Tensor  # (draws, 1, *latent)
     reconstructions: Tensor  # (reconstructions, columns)
 
-    def __init__(self, layout: Layout, recipe: Recipe, latent: tuple[int, ...], encoded: int, decoded: int) -> None:
+    def __init__(
+        self, layout: Layout, recipe: PVAESettings, latent: tuple[int, ...], encoded: int, decoded: int
+    ) -> None:
         super().__init__(layout, recipe)
         self.to_posterior = nn.Linear(encoded, 2 * recipe.latent)
-        self.readout = self.readout_of(decoded, shared=self.reads_tokens and recipe.shared_readout)
+        self.readout = self.readout_of(decoded, self.shares_readout)
         # All rows share these mirrored draws of z, so that a prediction does not depend on its batch.
         half = torch.randn(recipe.draws // 2, 1, *latent)
         self.register_buffer("noise", torch.stack([half, -half], 1).flatten(0, 1))
@@ -91,7 +92,7 @@ class PaperPVAE(PaperModel):
     def with_fixed_variance(self, cells: Cells) -> Cells:
         return replace(cells, scale=torch.full_like(cells.scale, self.recipe.deviation))
 
-    def predict(self, z: Tensor, x: Tensor, observed: Tensor) -> Cells:
+    def report(self, z: Tensor, x: Tensor, observed: Tensor) -> Cells:
         """What the model reports for these rows, given their z."""
         return self.decode(z)
 
@@ -99,37 +100,49 @@ class PaperPVAE(PaperModel):
         """The even mixture of the predictions for the first `draws` shared draws of z."""
         q, noise = self.posterior(x, observed), self.noise[:draws]
         z = (q.loc + q.scale * noise).flatten(0, 1)
-        return self.predict(z, x.repeat(len(noise), 1), observed.repeat(len(noise), 1)).pool(len(noise))
+        copies = len(noise)
+        return self.report(z, x.repeat(copies, 1), observed.repeat(copies, 1)).pool(copies)
 
     def forward(self, x: Tensor, observed: Tensor) -> Cells:
         return self.mixture(x, observed, self.recipe.draws)
 
-    def variance(self, x: Tensor, observed: Tensor) -> Tensor:
-        """The predictive variance. One mirrored pair of draws is enough, unless z has to carry all the doubt."""
-        return self.mixture(x, observed, self.recipe.draws if self.recipe.variance == "fixed" else 2).variance
+    def variance(self, rows: Batch, targets: Tensor) -> Tensor:
+        """One mirrored pair of draws is enough, unless z has to carry all the doubt."""
+        draws = self.recipe.draws if self.recipe.variance == "fixed" else 2
+        return self.mixture(rows.x, rows.observed, draws).variance[:, targets].sum(1)
 
-    def sample(self, x: Tensor, observed: Tensor) -> Tensor:
+    def sample(self, rows: Batch) -> Tensor:
         """Complete each row with a joint draw, in one pass."""
-        return x.where(observed, self.predict(self.posterior(x, observed).sample(), x, observed).sample())
+        x, observed = rows.x, rows.observed
+        z = self.posterior(x, observed).sample()
+        return x.where(observed, self.report(z, x, observed).sample())
 
-    def fit(self, x: Tensor, present: Tensor, verbose: bool = False) -> Curve:
-        curve = super().fit(x, present, verbose)
+    def fit(self, rows: Batch, verbose: bool = False) -> History:
+        history = super().fit(rows, verbose)
         if count := self.recipe.reconstructions:
-            chosen = torch.randperm(len(x))[:RECONSTRUCTED_ROWS]
-            rows = chosen[torch.arange(count) % len(chosen)]
-            self.reconstructions = self.in_chunks(self.reconstruct, x[rows], present[rows])
-        return curve
+            chosen = torch.randperm(len(rows))[:RECONSTRUCTED_ROWS]
+            self.reconstructions = self.in_chunks(self.reconstruct, rows[chosen[torch.arange(count) % len(chosen)]])
+        return history
 
-    def reconstruct(self, x: Tensor, observed: Tensor) -> Tensor:
-        return self.decode(self.posterior(x, observed).sample()).point
+    def reconstruct(self, rows: Batch) -> Tensor:
+        return self.decode(self.posterior(rows.cells, rows.observed).sample()).point
 
-    def checked_cells(self, x: Tensor, observed: Tensor) -> Cells:
+    def checked_cells(self, rows: Batch) -> Cells:
         draws = self.recipe.checked_draws
-        return self.mixture(x, observed, draws) if draws else self(x, observed)
+        return self.mixture(rows.x, rows.observed, draws) if draws else self.predict(rows)
 
-    def checked_terms(self, x: Tensor, observed: Tensor) -> dict[str, float]:
-        kl = self.in_chunks(lambda x, seen: divergence(self.posterior(x, seen), prior()), x, observed)
+    def checked_terms(self, rows: Batch) -> dict[str, float]:
+        kl = self.in_chunks(lambda part: divergence(self.posterior(part.cells, part.observed), prior()), rows)
         return {"kl": float(kl.mean())}
+
+    @property
+    def shares_readout(self) -> bool:
+        """Whether the decoder returns a token for each column, and one linear map reads them all."""
+        return False
+
+    @property
+    def holds_rows(self) -> bool:
+        return self.recipe.reconstructions > 0
 
 
 def prior() -> Normal:

@@ -5,12 +5,23 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .network import FOLDS
+from ..batch import Batch
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Query(Batch):
+    """Rows to predict. For a training row, these fields say what its prediction must do without."""
+
+    fold: Tensor | None = None  # the one network to ask, in place of all five
+    group: Tensor | None = None  # the stored rows of this group do not vote
+    visit: Tensor | None = None  # its own place among the visits of named subjects
 
 
 @dataclass(frozen=True)
 class HoldOut:
-    """Half of the subjects are held out whole, as new people would be, and the others a row at a time.
+    """Half of the subjects are held out whole, as strangers would be, and the others a row at a time.
 
     Each field has one entry for each training row.
     """
@@ -21,27 +32,31 @@ class HoldOut:
     rank: Tensor  # a random order of what is held out together
 
     @staticmethod
-    def of(x: Tensor, present: Tensor, subjects: Tensor) -> "HoldOut":
-        _, subjects, rows = subjects.unique(return_inverse=True, return_counts=True)
-        content = torch.cat([subjects[:, None], x.where(present, torch.inf).view(torch.int32)], 1)
-        distinct, repeats = content.unique(dim=0, return_inverse=True)
-        alone = distinct[:, 0].bincount() == 1
-        large = rows > len(x) / (2 * FOLDS)  # to hold one of these out whole would starve a network
-        chosen = torch.randperm(len(rows), device=x.device) % 2 == 0
-        stranger = (alone | (chosen & ~large))[subjects]
+    def of(rows: Batch, subjects: Tensor) -> "HoldOut":
+        _, subjects, sizes = subjects.unique(return_inverse=True, return_counts=True)
+        bits = rows.cells.where(rows.observed, torch.inf).view(torch.int32)
+        distinct, repeats = torch.cat([subjects[:, None], bits], 1).unique(dim=0, return_inverse=True)
+
+        has_one_row = distinct[:, 0].bincount() == 1
+        is_large = sizes > len(rows) / (2 * FOLDS)  # to hold one of these out whole would starve a network
+        is_chosen = torch.randperm(len(sizes), device=rows.device) % 2 == 0
+        stranger = (has_one_row | (is_chosen & ~is_large))[subjects]
+
         subjects = subjects + len(distinct)
         groups, group = subjects.where(stranger, repeats).unique(return_inverse=True)
         if len(groups) < FOLDS:
-            return HoldOut.of(x, present, torch.arange(len(x), device=x.device))
-        return HoldOut(repeats, subjects, stranger, torch.randperm(len(groups), device=x.device)[group])
-
-    @property
-    def group(self) -> Tensor:
-        return self.subjects.where(self.stranger, self.repeats)
+            return HoldOut.of(rows, torch.arange(len(rows), device=rows.device))
+        return HoldOut(repeats, subjects, stranger, torch.randperm(len(groups), device=rows.device)[group])
 
     @property
     def fold(self) -> Tensor:
         return self.rank % FOLDS
+
+    def applied_to(self, rows: Query) -> Query:
+        """The training rows, with the strangers among them cut off from the rest of their subjects."""
+        subject = None if rows.subject is None else rows.subject.where(~self.stranger, -1)
+        group = self.subjects.where(self.stranger, self.repeats)
+        return Query(rows.cells, rows.observed, subject, self.fold, group, rows.visit)
 
     def share_with_twins(self, rows: Tensor) -> float:
         """The share of these rows that have a twin among them, other than an exact copy."""

@@ -1,5 +1,7 @@
 """Attention over stored training rows."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
@@ -21,6 +23,15 @@ FAINTEST = -35.0
 def features(distance: Tensor) -> list[Tensor]:
     """The four measures f."""
     return [*(distance / (distance + softness) for softness in SOFTNESS), distance, distance**2]
+
+
+class Tally(NamedTuple):
+    """A summary of the attention for each cell, whose mean is exact."""
+
+    mass: Tensor  # (rows, columns, bins): the attention on each bin of a number's values, or on each label
+    means: Tensor  # (rows, numbers, bins): each bin's weighted mean
+    norm: Tensor  # (rows, columns): the attention's norm, which is small if many rows share it
+    top_logit: Tensor  # (rows, columns)
 
 
 class Neighbours(nn.Module):
@@ -92,9 +103,10 @@ class Neighbours(nn.Module):
 
         Draws and trial answers repeat most of a row, so each distinct cell's term is computed once, and then summed.
         """
-        names = x.view(torch.int32).long() * x.shape[1] + torch.arange(x.shape[1], device=x.device)  # bits and column
+        columns = x.shape[1]
+        names = x.view(torch.int32).long() * columns + torch.arange(columns, device=x.device)  # its bits and its column
         cells, cell = names[observed].unique(return_inverse=True)
-        values, sources = (cells // x.shape[1]).int().view(torch.float32)[:, None], cells % x.shape[1]
+        values, sources = (cells // columns).int().view(torch.float32)[:, None], cells % columns
         weights, absent = self.weights(target)[:, 0], (~self.present).float()
         terms = (absent * (weights * self.gap[:, 0]).sum(0)[:, None]).index_select(0, sources)
         size = max(BLOCK_FLOATS // 4 // terms.shape[1], 1)
@@ -106,30 +118,34 @@ class Neighbours(nn.Module):
         total = embedding_bag(cell, terms, counts.cumsum(0) - counts, mode="sum")
         return total.mul_(-self.sharpness(observed.float(), target)).add_(absent[target], alpha=IMPOSSIBLE)[:, None]
 
-    def vote(
+    def tally(
         self,
         x: Tensor,
         observed: Tensor,
         left_out: Tensor | None = None,
         targets: slice = EVERY,
         places: Tensor | None = None,
-    ) -> list[Tensor]:
-        """The attention's `histogram`, its norm, and its largest logit. `left_out` marks the rows with no say."""
-        single = len(self.values[targets]) == 1 and places is None and not torch.is_grad_enabled()
-        cells = self.values.numel() if places is None else x.shape[1] * places.shape[1]
-        size, parts = max((COLUMN_FLOATS if single else BLOCK_FLOATS) // cells, 4), []
-        for block in (slice(start, start + size) for start in range(0, len(x), size)):
-            rows, listed = (x[block], observed[block]), None if places is None else places[block]
-            logits = self.for_column(*rows, targets) if single else self(*rows, listed)[:, targets]
+    ) -> Tally:
+        """The vote on the `targets`, a block of rows at a time. `left_out` marks the stored rows with no say."""
+        one_column = len(self.values[targets]) == 1 and places is None and not torch.is_grad_enabled()
+        distances = self.values.numel() if places is None else x.shape[1] * places.shape[1]
+        size, parts = max((COLUMN_FLOATS if one_column else BLOCK_FLOATS) // distances, 4), []
+        for start in range(0, len(x), size):
+            block = slice(start, start + size)
+            listed = None if places is None else places[block]
+            if one_column:
+                logits = self.for_column(x[block], observed[block], targets)
+            else:
+                logits = self(x[block], observed[block], listed)[:, targets]
             if left_out is not None:
                 logits = logits + 3 * IMPOSSIBLE * left_out[block, None]
             top = logits.detach().amax(-1)
             attention = (logits - top[..., None]).clamp(min=FAINTEST).softmax(-1)
             parts.append([*self.histogram(attention, targets, listed), attention.detach().norm(dim=-1), top])
-        return [torch.cat(part) for part in zip(*parts, strict=True)]
+        return Tally(*map(torch.cat, zip(*parts, strict=True)))
 
     def histogram(self, attention: Tensor, targets: slice, places: Tensor | None) -> tuple[Tensor, Tensor]:
-        """The attention on each bin or label, and each number bin's weighted mean: a summary whose mean is exact."""
+        """The `mass` and the `means` of a tally."""
         values = pick(self.values[: self.layout.numbers][targets], places)
         bins = pick(self.bins[targets], places).expand_as(attention)
         numbers, empty = values.shape[-2], attention.new_zeros(*attention.shape[:2], max(BINS, self.layout.most_levels))

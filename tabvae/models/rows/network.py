@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, layer_norm, one_hot, silu, softplus
 
-from ...muon import StackedLinear
+from ...training.muon import StackedLinear
 from ..cells import IMPOSSIBLE, Cells, Layout
+from .holding_out import FOLDS
 from .linear import FoldedGaussian
 
-FOLDS = 5
 KNOTS = 8
 
 
@@ -54,6 +54,13 @@ class FoldedNetwork(nn.Module):
             numbers = x.where(present, torch.nan)[:10_000, : self.layout.numbers]
             self.knots = numbers.nanquantile(torch.linspace(0, 1, KNOTS + 1, device=x.device), 0).T.nan_to_num()
 
+    def association(self) -> Tensor:
+        """The log of each pair of columns' squared correlation, summed over a label's values, (columns, columns)."""
+        covariance = self.gaussian.covariance.mean(0).float()
+        squared_correlation = covariance**2 / covariance.diag().outer(covariance.diag())
+        member = torch.eye(self.layout.columns, device=covariance.device)[self.column]
+        return ((member.T @ squared_correlation @ member).clamp(max=1) + 0.02).log()
+
     def forward(self, x: Tensor, observed: Tensor) -> Tensor:
         """Every member's outputs, (folds, rows, outputs), for rows that they share or (folds, rows) of their own."""
         numbers = self.layout.numbers
@@ -62,11 +69,10 @@ class FoldedNetwork(nn.Module):
         # Piecewise-linear features between quantiles let an MLP find sharp steps.
         ramps = (linear[..., :numbers, None] - self.knots[:, :-1]) / self.knots.diff().clamp(min=0.01)
         ramps = (ramps.clamp(0, 1) - 0.5) * seen[..., :numbers, None]
-        h = self.first(torch.cat([linear, seen - 0.5, ramps.flatten(2)], -1))
-        h = self.blocks(h)
-        out = self.last(silu(layer_norm(h, h.shape[-1:]))) / 2
-        start = [linear[..., :numbers], (linear[..., numbers:].clamp(min=0) + 0.03).log()]
-        return out + torch.cat([*start, torch.zeros_like(start[0])], -1)
+        h = self.blocks(self.first(torch.cat([linear, seen - 0.5, ramps.flatten(2)], -1)))
+        correction = self.last(silu(layer_norm(h, h.shape[-1:]))) / 2
+        means, logits = linear[..., :numbers], (linear[..., numbers:].clamp(min=0) + 0.03).log()
+        return correction + torch.cat([means, logits, torch.zeros_like(means)], -1)
 
     def cells(self, outputs: Tensor) -> Cells:
         """Read (rows, outputs) as distributions."""
@@ -78,6 +84,6 @@ class FoldedNetwork(nn.Module):
         """The members' mean; or for each row, the output of the one member that never saw its `fold`."""
         if fold is None:
             return self.cells(self(x, observed).mean(0))
-        seat = one_hot(fold, FOLDS).cumsum(0).gather(1, fold[:, None])[:, 0] - 1  # among the rows of its fold
-        rows = fold.new_zeros(FOLDS, int(seat.max()) + 1).index_put((fold, seat), torch.arange(len(x), device=x.device))
-        return self.cells(self(x[rows], observed[rows])[fold, seat])
+        nth = one_hot(fold, FOLDS).cumsum(0).gather(1, fold[:, None])[:, 0] - 1  # among the rows of its fold
+        rows = fold.new_zeros(FOLDS, int(nth.max()) + 1).index_put((fold, nth), torch.arange(len(x), device=x.device))
+        return self.cells(self(x[rows], observed[rows])[fold, nth])

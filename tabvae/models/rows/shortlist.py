@@ -35,9 +35,10 @@ class Shortlist(nn.Module):
         if not len(self.index):
             self.index = self.keys(values.T, present.T).T.contiguous()
         keys, size, places = self.keys(x, observed), max(BLOCK_FLOATS // values.shape[1], 1), []
-        for block in (slice(start, start + size) for start in range(0, len(x), size)):
-            scores = keys[block] @ self.index
-            scores = scores if left_out is None else scores.masked_fill_(left_out[block], -math.inf)
+        for start in range(0, len(x), size):
+            scores = keys[start : start + size] @ self.index
+            if left_out is not None:
+                scores.masked_fill_(left_out[start : start + size], -math.inf)
             places.append(best(scores, self.size, self.bundle))
         return torch.cat(places)
 

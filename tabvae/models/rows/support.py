@@ -40,9 +40,12 @@ class Support(nn.Module):
 
     def forward(self, cells: Cells) -> Tensor:
         """The probability of each value, (rows, values), for the cells of this one column."""
-        edges, parts = self.edges, (cells.loc.mT, 0.5**0.5 / cells.scale.mT, cells.log_weights.exp())
-        blocks = zip(*(part.split(BLOCK_ROWS) for part in parts), strict=True)
-        below = torch.cat([shares @ (edges - loc).mul_(slope).erf_() for loc, slope, shares in blocks])[:, 0]
+        edges, parts = self.edges, []
+        for start in range(0, len(cells.loc), BLOCK_ROWS):
+            block = cells[start : start + BLOCK_ROWS]
+            # Twice the distribution function less one, which erf gives quickly and in place.
+            parts.append(block.log_weights.exp() @ (edges - block.loc.mT).mul_(0.5**0.5 / block.scale.mT).erf_())
+        below = torch.cat(parts)[:, 0]
         mass = pad(pad(below, (1, 0), value=-1), (0, 1), value=1).diff()
         mass = mass.where(mass > 1e-6, 0) * self.weights  # less than that is rounding, which a far value would magnify
         return mass / mass.sum(1, keepdim=True)

@@ -10,7 +10,9 @@ from torch import Tensor, nn
 
 from ...progress import progress
 from ...training import hide
+from ..batch import Batch
 from ..cells import Layout
+from .gates import Guess
 
 SETTINGS = {
     "learning_rate": 0.12,
@@ -39,42 +41,46 @@ class Trees(nn.Module):
         self.layout, self.rounds = layout, rounds
         self.boosters: dict[int, Any] = {}
 
-    def fit(self, x: Tensor, present: Tensor, held_out: Tensor, verbose: bool) -> None:
+    def fit(self, rows: Batch, held_out: int, verbose: bool) -> None:
+        """The first `held_out` rows only say when to stop."""
+        lacking_gaps = max(USUAL_GAPS - 1 + float(rows.observed.float().mean()), 0)
+        inputs = with_nan(rows.showing(hide(rows.observed, 3 * lacking_gaps, power=2)))
+        truth, seed, columns = with_nan(rows), int(torch.randint(2**31, ())), self.layout.columns
+        for j in progress(range(columns), "Growing trees", verbose):
+            known = np.flatnonzero(~np.isnan(truth[:, j]))
+            check, rest = known[known < held_out], known[known >= held_out][: MOST_WORK // columns**2]
+            if columns > 1 and len(check) and len(rest) >= FEWEST_ROWS and np.ptp(truth[rest, j]) > 0:
+                self.boosters[j] = self.grow(j, np.delete(inputs, j, axis=1), truth[:, j], rest, check, seed)
+
+    def grow(self, j: int, X: np.ndarray, y: np.ndarray, rest: np.ndarray, check: np.ndarray, seed: int) -> Any:
+        """A booster that predicts column `j`, which is `y`, from the others."""
         import lightgbm
 
-        shown = hide(present, 3 * max(USUAL_GAPS - 1 + float(present.float().mean()), 0), power=2)
-        inputs, truth, known, checked = (t.cpu().numpy() for t in (x.where(shown, torch.nan), x, present, held_out))
-        seed, columns = int(torch.randint(2**31, ())), self.layout.columns
-        for j in progress(range(columns), "Growing trees", verbose):
-            levels = self.layout.width_of(j)
-            rows = np.flatnonzero(known[:, j] & ~checked)[: MOST_WORK // columns**2]
-            check, others = known[:, j] & checked, np.delete(inputs, j, axis=1)
-            if columns == 1 or len(rows) < FEWEST_ROWS or not check.any() or np.ptp(truth[rows, j]) == 0:
-                continue
-            task = {"objective": "multiclass", "num_class": levels} if levels > 2 else {"objective": "binary"}
-            task = task if levels > 1 else {"objective": "regression"}
-            labels = list(range(self.layout.numbers - (j < self.layout.numbers), columns - 1))
-            data = lightgbm.Dataset(others[rows], truth[rows, j], categorical_feature=labels)
-            self.boosters[j] = lightgbm.train(
-                SETTINGS | task | {"seed": seed, "num_threads": torch.get_num_threads()},
-                data,
-                max(self.rounds * FULL_LABELS // max(levels, FULL_LABELS), 1),
-                valid_sets=[data.create_valid(others[check], truth[check, j])],
-                callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)],
-            )
+        levels = self.layout.width_of(j)
+        tasks = {1: {"objective": "regression"}, 2: {"objective": "binary"}}
+        task = tasks.get(levels, {"objective": "multiclass", "num_class": levels})
+        numbers = self.layout.numbers - (j < self.layout.numbers)
+        data = lightgbm.Dataset(X[rest], y[rest], categorical_feature=list(range(numbers, X.shape[1])))
+        return lightgbm.train(
+            SETTINGS | task | {"seed": seed, "num_threads": torch.get_num_threads()},
+            data,
+            max(self.rounds * FULL_LABELS // max(levels, FULL_LABELS), 1),
+            valid_sets=[data.create_valid(X[check], y[check])],
+            callbacks=[lightgbm.early_stopping(PATIENCE, verbose=False)],
+        )
 
-    def forward(self, x: Tensor, observed: Tensor, columns: slice) -> tuple[Tensor, Tensor]:
-        """Each gap's mean or probabilities, (rows, columns, most levels), and 1 where there is such a prediction."""
-        inputs, missing = x.where(observed, torch.nan).cpu().numpy(), (~observed).cpu().numpy()
-        wanted = range(self.layout.columns)[columns]
-        advice = np.zeros((len(x), len(wanted), self.layout.most_levels), np.float32)
-        given = np.zeros(advice.shape[:2], np.float32)
+    def forward(self, rows: Batch, columns: slice) -> Guess:
+        """A guess for each gap whose column has trees."""
+        inputs, wanted = with_nan(rows), range(self.layout.columns)[columns]
+        values = np.zeros((len(rows), len(wanted), self.layout.most_levels), np.float32)
+        count = np.zeros(values.shape[:2], np.float32)
         for place, j in enumerate(wanted):
-            if j in self.boosters and (rows := missing[:, j]).any():
-                guess = self.boosters[j].predict(np.delete(inputs[rows], j, 1), num_threads=torch.get_num_threads())
-                guess = np.stack([1 - guess, guess], 1) if self.layout.width_of(j) == 2 else guess
-                advice[rows, place, : self.layout.width_of(j)], given[rows, place] = guess.reshape(rows.sum(), -1), 1
-        return torch.from_numpy(advice).to(x.device), torch.from_numpy(given).to(x.device)
+            if j in self.boosters and (holed := np.isnan(inputs[:, j])).any():
+                guess = self.boosters[j].predict(np.delete(inputs[holed], j, 1), num_threads=torch.get_num_threads())
+                levels = self.layout.width_of(j)
+                values[holed, place, :levels] = np.column_stack([1 - guess, guess] if levels == 2 else [guess])
+                count[holed, place] = 1
+        return Guess(torch.from_numpy(values).to(rows.device), torch.from_numpy(count).to(rows.device))
 
     def get_extra_state(self) -> Tensor:
         """The trees in LightGBM's text format, compressed, as bytes that a model file can hold."""
@@ -86,3 +92,7 @@ class Trees(nn.Module):
 
         texts = json.loads(zlib.decompress(state.numpy().tobytes()))
         self.boosters = {int(j): lightgbm.Booster(model_str=text) for j, text in texts.items()}
+
+
+def with_nan(rows: Batch) -> np.ndarray:
+    return rows.cells.where(rows.observed, torch.nan).cpu().numpy()

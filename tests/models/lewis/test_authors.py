@@ -8,7 +8,7 @@ from torch import nn
 from torch.distributions import Normal, kl_divergence
 
 from tabvae import Imputer
-from tabvae.models import MODELS, Layout, recipe_for
+from tabvae.models import MODELS, Batch, Layout, recipe_for
 from tabvae.models.lewis.attention import ISAB, MAB, SAB
 from tabvae.training import seeded
 
@@ -92,7 +92,8 @@ def test_the_deviation_that_the_reward_reads_is_the_floor_plus_the_predicted_one
     for layer, bias in [(model.readout.scale, -14), (model.readout.loc, 0)]:
         layer.weight.data.zero_()
         layer.bias.data.fill_(bias)
-    torch.testing.assert_close(model.variance(x, observed).log(), torch.full_like(x, 2 * np.log(floor + np.exp(-7))))
+    variance = model.variance(Batch(x, observed), torch.tensor([2]))
+    torch.testing.assert_close(variance.log(), torch.full_like(variance, 2 * np.log(floor + np.exp(-7))))
 
 
 @pytest.mark.parametrize("progress", [0.0, 0.1, 1.0])
@@ -150,15 +151,15 @@ def test_eddis_first_question_comes_from_reconstructions_of_training_rows(people
 
 def test_the_models_share_their_scaling_and_their_validation_rows(people):
     small, large = fitted("p-pvae", people), fitted("rupert", people)
-    _, x, observed = small.encode(people)
-    assert x[observed[:, 0], 0].aminmax() == (0, 1)
+    _, rows = small.read(people)
+    assert rows.cells[rows.observed[:, 0], 0].aminmax() == (0, 1)
     assert torch.equal(small.model_.held_out, large.model_.held_out)
 
 
 @pytest.mark.parametrize("name", PAPER_MODELS)
 def test_they_save_and_load_with_their_history(name, people, tmp_path):
     imputer = fitted(name, people)
-    imputer.save(tmp_path / "model")
+    imputer.save(tmp_path / "model", with_rows=True)
     loaded = Imputer.load(tmp_path / "model")
     pd.testing.assert_frame_equal(loaded.transform(people), imputer.transform(people))
     pd.testing.assert_frame_equal(loaded.history_, imputer.history_)

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from tabvae import Imputer
-from tabvae.models import Layout
-from tabvae.models.rows.holding_out import HoldOut
-from tabvae.models.rows.kin import Kin
-from tabvae.models.rows.twins import find_twins
+from tabvae.models import Batch, Layout
+from tabvae.models.rows.holding_out import HoldOut, Query
+from tabvae.models.rows.visits import Visits
+from tabvae.models.subjects import find_twins
 from tabvae_study.experiments.diagnosis import penguins
 
 FIXED = list("abcde")
@@ -88,7 +88,7 @@ def test_rows_that_are_alike_through_correlation_and_rounding_are_no_twins(seed)
 @given(st.lists(st.integers(0, 2), min_size=40, max_size=40))
 def test_copies_and_a_strangers_visits_share_a_fold(third_visits):
     subjects, values = torch.arange(40).repeat(3), torch.tensor([0] * 40 + [1] * 40 + third_visits)
-    held = HoldOut.of(values[:, None].float(), torch.ones(120, 1, dtype=bool), subjects)
+    held = HoldOut.of(Batch(values[:, None].float(), torch.ones(120, 1, dtype=bool)), subjects)
     assert set(held.fold.tolist()) == set(range(5))
     same_fold, same_subject = held.fold[:, None] == held.fold, subjects[:, None] == subjects
     assert same_fold[same_subject & (values[:, None] == values)].all()
@@ -98,11 +98,13 @@ def test_copies_and_a_strangers_visits_share_a_fold(third_visits):
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.none() | st.integers(0, 3)), min_size=1, max_size=80))
 @example([(0, 0)] * 16 + [(0, 3)] * 24)
-def test_kin_give_the_mean_and_the_label_shares_of_all_a_subjects_other_rows(rows):
+def test_visits_give_the_mean_and_the_label_shares_of_all_a_subjects_other_rows(rows):
     ids, values = zip(*rows, strict=True)
     person, x = torch.tensor(ids).unique(return_inverse=True)[1], torch.tensor(np.array([values] * 2, np.float32)).T
-    kin = Kin(Layout(1, (4,), visits=tuple(person.bincount().tolist())))
-    means, counts = kin.usual(person, kin.store(x, ~x.isnan(), person))
+    visits = Visits(Layout(1, (4,), visits=tuple(person.bincount().tolist())))
+    batch = Batch(x, ~x.isnan(), person)
+    visits.store(query := Query(x, ~x.isnan(), person, visit=visits.places(batch)))
+    means, counts = visits.usual(query)
     for row in range(len(rows)):
         others = [v for k, (who, v) in enumerate(rows) if who == ids[row] and k != row and v is not None]
         assert counts[row, 0] == len(others) and means[row, 0, 0] == pytest.approx(np.mean(others or [0]), abs=1e-5)

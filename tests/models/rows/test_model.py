@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from tabvae import Imputer
 from tabvae.models.cells import only
-from tabvae.models.rows.experts import Query
 from tabvae.models.rows.linear import conditional_mean
 from tabvae.models.rows.shortlist import best
 from tabvae.training import seeded
@@ -37,12 +36,11 @@ def fitted(request):
 
 def test_one_column_alone_equals_that_column_of_the_whole(fitted):
     imputer, table = fitted
-    frame, x, observed = imputer.encode(table[:80])
-    person = imputer.schema_.subject.encode(frame)
+    _, rows = imputer.read(table[:80])
     with torch.no_grad():
-        whole = imputer.model_(x, observed, person)
-        for j in range(x.shape[1]):
-            alone, gaps = imputer.model_.of_columns(x, observed, only(j), person), ~observed[:, j]
+        whole = imputer.model_.predict(rows)
+        for j in range(rows.cells.shape[1]):
+            alone, gaps = imputer.model_.predict(rows, only(j)), ~rows.observed[:, j]
             for measure in ("expectation", "variance"):
                 expected = getattr(whole.columns(only(j)), measure)
                 torch.testing.assert_close(getattr(alone, measure)[gaps], expected[gaps], rtol=1e-3, atol=1e-3)
@@ -56,7 +54,7 @@ def test_a_fill_does_not_depend_on_its_batch(fitted):
 
 def test_a_saved_model_gives_the_same_fills_and_draws(fitted, tmp_path):
     imputer, table = fitted
-    imputer.save(tmp_path / "model")
+    imputer.save(tmp_path / "model", with_rows=True)
     loaded = Imputer.load(tmp_path / "model")
     pd.testing.assert_frame_equal(loaded.transform(table), imputer.transform(table), check_exact=True)
     pd.testing.assert_frame_equal(loaded.sample(table, 1)[0], imputer.sample(table, 1)[0], check_exact=True)
@@ -64,13 +62,13 @@ def test_a_saved_model_gives_the_same_fills_and_draws(fitted, tmp_path):
 
 def test_a_held_out_prediction_does_not_use_the_rows_own_stored_value(fitted):
     imputer, table = fitted
-    model, (_, x, present) = imputer.model_, imputer.encode(table)
+    model, (_, rows) = imputer.model_, imputer.read(table)
     [j] = imputer.schema_.positions(["b"])
-    row = (present.all(1).nonzero()[:1, 0], slice(None))
-    blind, query = present[row] & (torch.arange(5) != j), Query(*model.as_known[row].T)
-    view = model.view(x[row], blind, query, only(j))
-    votes = [model.neighbours.vote(view.x, blind, out, only(j), view.places)[3] for out in (view.left_out, None)]
-    nearest = model.neighbours(view.x, blind)[0, j].max().item()  # which is the row itself
+    row = model.without_themselves(rows)[rows.observed.all(1).nonzero()[:1, 0]].hiding(j)
+    view = model.view(row, only(j))
+    tallies = [model.neighbours.tally(row.x, row.observed, out, only(j), view.places) for out in (view.left_out, None)]
+    votes = [tally.top_logit for tally in tallies]
+    nearest = model.neighbours(row.x, row.observed)[0, j].max().item()  # which is the row itself
     assert votes[0].item() < nearest - 1e-3
     assert view.places is not None or votes[1].item() == pytest.approx(nearest, abs=1e-4)
 
@@ -123,9 +121,9 @@ def test_stored_rows_are_capped(people):
 def test_voting_in_blocks_equals_voting_at_once(people, monkeypatch):
     neighbours = Imputer(max_steps=10, random_state=0).fit(people).model_.neighbours
     rows = neighbours.values.T, neighbours.present.T, torch.eye(len(people), dtype=bool)
-    at_once = neighbours.vote(*rows)
+    at_once = neighbours.tally(*rows)
     monkeypatch.setattr("tabvae.models.rows.neighbours.BLOCK_FLOATS", 1)
-    torch.testing.assert_close(neighbours.vote(*rows), at_once, rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(neighbours.tally(*rows), at_once, rtol=1e-4, atol=1e-4)
     assert not neighbours(*rows[:2]).softmax(-1).transpose(0, 1).masked_select(~neighbours.present[:, None]).any()
 
 

@@ -1,4 +1,4 @@
-"""Model files: safetensors with JSON metadata. Writing is atomic, and reading runs no code."""
+"""Writing and reading a model file."""
 
 import dataclasses
 import datetime
@@ -20,12 +20,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-FORMAT = 3
-"""Format 2 adds settings, a checksum, users' own classes, a subject and possible values, and a questionnaire's labels.
-Format 3 adds the history of training, and a setting for each way in which the authors' networks differ from ours.
-
-An older file reads as one without those additions, and `migrations` says where that is not enough.
-"""
+from .upgrade import FORMAT, upgrade
 
 PathLike = str | os.PathLike[str]
 
@@ -100,7 +95,7 @@ def write(path: PathLike, kind: str, state: dict[str, Any], tensors: dict[str, T
 
 @contextmanager
 def read(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, Tensor]]]:
-    """The file's state and tensors. Anything amiss in them, within the block, is reported as a damaged file."""
+    """The file's state and tensors, in today's format. Anything amiss within the block is reported as damage."""
     try:
         with safetensors.safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
@@ -114,7 +109,8 @@ def read(path: PathLike, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, 
     if "sha256" in metadata and metadata["sha256"] != checksum(metadata.get("state", ""), tensors):
         raise ValueError(f"{path} is damaged: its content does not match its checksum.")
     try:
-        yield json.loads(metadata["state"], object_hook=from_json), tensors
+        state = json.loads(metadata["state"], object_hook=from_json)
+        yield upgrade(int(metadata["format"]), kind, state, tensors)
     except NeedsCode:
         raise
     except (KeyError, TypeError, ValueError, RuntimeError) as error:

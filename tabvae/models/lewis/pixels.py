@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ...base import Model
-from ..attention import MAB, PMA
-from ..tokens import Tokens
+from ..base import Model
+from .attention import MAB, PMA
+from .tokens import Tokens
 
 
 def fourier_features(points: Tensor, size: int, heads: int, highest: float) -> Tensor:
@@ -28,21 +28,27 @@ def grid(count: int) -> Tensor:
 @torch.no_grad()
 def start_from_positions(model: Model, shape: tuple[int, int]) -> None:
     """Make every token, inducing point and seed begin by looking at its own part of the image."""
-    recipe = model.recipe
     pixels = torch.cartesian_prod(*((torch.arange(side) + 0.5) / side for side in shape))
+    heads = next((module.heads for module in model.modules() if isinstance(module, MAB)), 1)
     for module in model.modules():
-        if isinstance(module, Tokens) and module.form == "x,xe,b":
-            # Each unit sums one patch: half of them its ink, and half its background.
-            module.e.copy_(fourier_features(pixels, recipe.embedding, 1, 36))
-            patches = fourier_features(grid((recipe.width + 1) // 2), recipe.embedding, 1, 36)
-            module.linear.weight.zero_()
-            module.linear.weight[:, 1:-1] = torch.cat([patches, -patches])[: recipe.width] * 16 / recipe.embedding
-            module.linear.bias.fill_(-0.5)
-        elif isinstance(module, Tokens):
-            module.e.copy_(fourier_features(pixels, recipe.embedding, recipe.heads, 16))
-            module.linear.weight[:, 1:-1] = torch.eye(recipe.width, recipe.embedding) * 1.4
+        if isinstance(module, Tokens):
+            place_tokens(module, pixels, heads)
         elif isinstance(module, PMA):
-            module.seeds.copy_(1.4 * fourier_features(grid(len(module.seeds)), recipe.width, recipe.heads, 16))
+            seeds, width = module.seeds.shape
+            module.seeds.copy_(1.4 * fourier_features(grid(seeds), width, heads, 16))
         elif isinstance(module, MAB):
             for layer in (module.query, module.key):
                 nn.init.eye_(layer.weight).mul_(1.5)
+
+
+def place_tokens(tokens: Tokens, pixels: Tensor, heads: int) -> None:
+    width, size = tokens.linear.out_features, tokens.e.shape[1]
+    if tokens.form == "x,xe,b":  # each unit sums one patch: half of them its ink, and half its background
+        tokens.e.copy_(fourier_features(pixels, size, 1, 36))
+        patches = fourier_features(grid((width + 1) // 2), size, 1, 36)
+        tokens.linear.weight.zero_()
+        tokens.linear.weight[:, 1:-1] = torch.cat([patches, -patches])[:width] * 16 / size
+        tokens.linear.bias.fill_(-0.5)
+    else:
+        tokens.e.copy_(fourier_features(pixels, size, heads, 16))
+        tokens.linear.weight[:, 1:-1] = torch.eye(width, size) * 1.4

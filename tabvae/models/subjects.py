@@ -1,6 +1,6 @@
-"""Finding the rows that are repeats, or visits of one subject, by the rare values that they share.
+"""Whose row it is: the subject that a column names, or else that of the twins with which it shares rare values.
 
-This is record linkage (Fellegi and Sunter 1969), within one table.
+The search for twins is record linkage (Fellegi and Sunter 1969), within one table.
 """
 
 import math
@@ -10,10 +10,9 @@ import torch
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import rankdata
-from torch import Tensor, nn
+from torch import Tensor
 
-from ..cells import only
-from .shortlist import pick
+from .batch import Batch
 
 MOST_COLUMNS = 30
 """Only the columns with the most distinct values are compared."""
@@ -30,6 +29,13 @@ FALSE_SHARE, FAR_AHEAD = 0.1, math.log(100)
 """Links may hold this share of false ones, as the decoy counts them. One that is far ahead of all those is true."""
 
 
+def subjects_of(rows: Batch, search: bool = True) -> Tensor:
+    """A number for each row, equal within a subject. With no `search` for twins, a row that names none is alone."""
+    found = find_twins(rows.cells.cpu().numpy(), rows.observed.cpu().numpy()) if search else np.arange(len(rows))
+    unnamed = len(rows) + torch.from_numpy(found).to(rows.device)
+    return unnamed if rows.subject is None else rows.subject.where(rows.subject >= 0, unnamed)
+
+
 def find_twins(x: np.ndarray, present: np.ndarray) -> np.ndarray:
     """A subject for each row, counted from 0.
 
@@ -39,11 +45,12 @@ def find_twins(x: np.ndarray, present: np.ndarray) -> np.ndarray:
     codes = np.stack([np.unique(column, return_inverse=True)[1] for column in np.where(present, x, np.inf).T])
     chosen = np.argsort(-codes.max(1), kind="stable")[:MOST_COLUMNS]
     codes, present = codes[chosen], present.T[chosen]
-    real, fixed = Pairs(codes, present), np.full((len(codes), 1), 0.5, np.float32)
-    for _ in range(ROUNDS - 1):  # `fixed` is how often twins agree in each column, and is learned from the links so far
-        fixed = real.agreement(real.evidence(fixed) > math.log(len(x)))
-    evidence = real.evidence(fixed)
-    needed = max(math.log(len(x)), beyond_chance(evidence, Pairs(decoy(codes, present), present).evidence(fixed)))
+    real, least = Pairs(codes, present), math.log(len(x))
+    agreement = np.full((len(codes), 1), 0.5, np.float32)  # how often twins agree in each column
+    for _ in range(ROUNDS - 1):
+        agreement = real.agreement(linked=real.evidence(agreement) > least)
+    evidence, of_decoy = real.evidence(agreement), Pairs(decoy(codes, present), present).evidence(agreement)
+    needed = max(least, beyond_chance(evidence, of_decoy))
     linked = evidence > needed
     return small_groups(len(x), real.first[linked], real.second[linked], evidence[linked] - needed)
 
@@ -58,9 +65,9 @@ class Pairs:
         self.equal = self.both & (codes[:, self.first] == codes[:, self.second])
         self.rarity = (self.equal / chance[:, self.first]).astype(np.float32)
 
-    def evidence(self, fixed: np.ndarray) -> np.ndarray:
+    def evidence(self, agreement: np.ndarray) -> np.ndarray:
         """Each pair's log likelihood ratio against being strangers."""
-        return (np.log(fixed * self.rarity + 1 - fixed) * self.both).sum(0)
+        return (np.log(agreement * self.rarity + 1 - agreement) * self.both).sum(0)
 
     def agreement(self, linked: np.ndarray) -> np.ndarray:
         equal, both = (cells[:, linked].sum(1, keepdims=True) for cells in (self.equal, self.both))
@@ -90,9 +97,10 @@ def candidates(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows = codes.shape[1]
     turns = np.unique(np.linspace(0, len(codes) - 1, ORDERS).astype(int))
     orders = [np.lexsort(np.roll(codes, -turn, axis=0)[::-1]) for turn in turns]
-    pairs = np.concatenate([np.sort([o[:-k], o[k:]], axis=0) for o in orders for k in range(1, WINDOW + 1)], axis=1)
-    names = np.sort(pairs[0] * rows + pairs[1])
-    return np.divmod(names[np.diff(names, prepend=-1) > 0], rows)  # far quicker than np.unique
+    near = [np.sort([order[:-k], order[k:]], axis=0) for order in orders for k in range(1, WINDOW + 1)]
+    first, second = np.concatenate(near, axis=1)
+    pairs = np.sort(first * rows + second)
+    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], rows)  # far quicker than np.unique
 
 
 def small_groups(rows: int, first: np.ndarray, second: np.ndarray, margin: np.ndarray) -> np.ndarray:
@@ -104,42 +112,3 @@ def small_groups(rows: int, first: np.ndarray, second: np.ndarray, margin: np.nd
             return groups.astype(np.int64)
         margin = margin - crowded
         first, second, margin = first[margin > 0], second[margin > 0], margin[margin > 0]
-
-
-class Recogniser(nn.Module):
-    """How much likelier a query's cells are if it has a twin among the stored rows, than if it is a stranger."""
-
-    if_equal: Tensor
-    if_different: Tensor
-
-    def __init__(self, columns: int, rows: int) -> None:
-        super().__init__()
-        self.register_buffer("if_equal", torch.zeros(columns, rows))
-        self.register_buffer("if_different", torch.zeros(columns, rows))
-
-    @property
-    def is_fitted(self) -> bool:
-        return bool(self.if_different.any())
-
-    def fit(self, values: Tensor, present: Tensor, subjects: Tensor) -> None:
-        """Give each stored cell its two log likelihood ratios. `values` and `present` are (columns, rows)."""
-        order = subjects.argsort()
-        first, second = (rows[subjects[order].diff() == 0] for rows in (order[:-1], order[1:]))
-        both = present[:, first] & present[:, second]
-        fixed = ((both & (values[:, first] == values[:, second])).sum(1, True) + 1) / (both.sum(1, True) + 2)
-        ranked = values.where(present, math.inf).sort().values
-        alike = torch.searchsorted(ranked, values, right=True) - torch.searchsorted(ranked, values)
-        self.if_equal = (fixed * present.sum(1, True) / alike + 1 - fixed).log().where(present, 0)
-        self.if_different = (1 - fixed).log() * present
-
-    def forward(
-        self, x: Tensor, observed: Tensor, values: Tensor, left_out: Tensor | None, places: Tensor | None
-    ) -> Tensor:
-        """The log of that ratio, (rows,)."""
-        evidence = x.new_zeros(())
-        for j in range(x.shape[1]):
-            stored, equal, different = (pick(t[only(j)], places) for t in (values, self.if_equal, self.if_different))
-            cell, seen = x[:, j, None, None], observed[:, j, None, None]
-            evidence = evidence.addcmul(equal.where(cell == stored, different), seen)
-        evidence = evidence[:, 0] if left_out is None else evidence[:, 0].masked_fill(left_out, -math.inf)
-        return (evidence.logsumexp(1) - math.log(values.shape[1])).clamp(min=-100)

@@ -1,1 +1,0 @@
-"""What we add to Lewis et al.'s models. Each addition is a setting, which the authors' sizes switch off."""

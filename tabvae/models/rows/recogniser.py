@@ -1,0 +1,49 @@
+"""Whether a new row has a twin among the stored rows."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from ..cells import only
+from .shortlist import pick
+from .vote import View
+
+
+class Recogniser(nn.Module):
+    """How much likelier a query's cells are if it has a twin among the stored rows, than if it is a stranger."""
+
+    if_equal: Tensor
+    if_different: Tensor
+
+    def __init__(self, columns: int, rows: int) -> None:
+        super().__init__()
+        self.register_buffer("if_equal", torch.zeros(columns, rows))
+        self.register_buffer("if_different", torch.zeros(columns, rows))
+
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.if_different.any())
+
+    def fit(self, values: Tensor, present: Tensor, subjects: Tensor) -> None:
+        """Give each stored cell its two log likelihood ratios. `values` and `present` are (columns, rows)."""
+        order = subjects.argsort()
+        are_twins = subjects[order].diff() == 0
+        first, second = order[:-1][are_twins], order[1:][are_twins]
+        both = present[:, first] & present[:, second]
+        equal = both & (values[:, first] == values[:, second])
+        agreement = (equal.sum(1, True) + 1) / (both.sum(1, True) + 2)  # how often twins agree in each column
+        ranked = values.where(present, math.inf).sort().values
+        alike = torch.searchsorted(ranked, values, right=True) - torch.searchsorted(ranked, values)
+        self.if_equal = (agreement * present.sum(1, True) / alike + 1 - agreement).log().where(present, 0)
+        self.if_different = (1 - agreement).log() * present
+
+    def forward(self, view: View, values: Tensor) -> Tensor:
+        """The log of that ratio, (rows,), for the stored `values`."""
+        evidence, tables = view.x.new_zeros(()), (values, self.if_equal, self.if_different)
+        for j in range(len(values)):
+            stored, if_equal, if_different = (pick(table[only(j)], view.places) for table in tables)
+            cell, seen = view.x[:, j, None, None], view.observed[:, j, None, None]
+            evidence = evidence.addcmul(if_equal.where(cell == stored, if_different), seen)
+        evidence = evidence[:, 0] if view.left_out is None else evidence[:, 0].masked_fill(view.left_out, -math.inf)
+        return (evidence.logsumexp(1) - math.log(values.shape[1])).clamp(min=-100)
