@@ -12,6 +12,7 @@ import torch
 
 from ..checks import RandomState, Table, draw_seed
 from ..imputer import Imputer, Where
+from ..models import Batch
 from ..progress import progress
 from ..schema.columns import Numbers, as_numbers
 from ..schema.frames import as_frame, chosen_cells, like
@@ -93,7 +94,7 @@ def impute_many(
         chosen_cells(X, where)  # a misspelt name should not have to wait for the fit
     planned = analysis_of(X, analysis, family, event)
     imputer = Imputer(random_state=random_state, **options)
-    if np.ndim(X) == 2 and (recipe := imputer.recipe_for(*np.shape(X))).rounds:
+    if np.ndim(X) == 2 and getattr(recipe := imputer.recipe_for(*np.shape(X)), "rounds", 0):
         lighter = {"rounds": 0, "stored_rows": min(recipe.stored_rows, MOST_STORED_ROWS)}
         imputer.set_params(settings=lighter | (imputer.settings or {}))
     return tables_from(imputer.fit(X), X, n, where, valid, planned, sweeps)
@@ -119,7 +120,8 @@ def tables_from(
     sweeps: int | None = None,
 ) -> Tables:
     """`impute_many`, for an imputer that has just been fitted on this very table."""
-    frame, x, observed = imputer.encode(X)
+    frame, rows = imputer.read(X)
+    observed = rows.observed
     chosen, schema = chosen_cells(frame, where), imputer.schema_
     wanted = ~observed.numpy() & chosen[:, frame.columns.get_indexer(schema.modelled_names)]
     for column, count, fills in zip(schema.modelled, observed.sum(0).tolist(), wanted.any(0), strict=True):
@@ -136,7 +138,7 @@ def tables_from(
     def decode(table: np.ndarray) -> Table:
         return like(X, schema.fill(frame, torch.from_numpy(table), chosen))
 
-    chains, step = start_chains(imputer, x, observed, n), None
+    chains, step = start_chains(imputer, rows, n), None
     if analysis is not None:
         from .compatible import Compatible
         from .reader import Reader
@@ -158,9 +160,10 @@ def tables_from(
     return Tables(tables, trace, imputer.schema_)
 
 
-def start_chains(imputer: Imputer, x: torch.Tensor, observed: torch.Tensor, n: int) -> Chains:
+def start_chains(imputer: Imputer, rows: Batch, n: int) -> Chains:
+    x, observed = rows.cells, rows.observed
     model, holed = imputer.model_, np.flatnonzero(~observed.numpy().all(0)).tolist()
-    guesses = {j: model.cross_predict(x, observed, j).numpy() for j in progress(holed, "Guessing", imputer.verbose)}
+    guesses = {j: model.cross_predict(rows, j).numpy() for j in progress(holed, "Guessing", imputer.verbose)}
     widths = [model.layout.width_of(j) for j in range(x.shape[1])]
     _, subject = getattr(model, "subjects", torch.arange(len(x))).unique(return_inverse=True)
     clusters = Clusters(subject.cpu().numpy(), named=imputer.subject is not None)
