@@ -97,15 +97,15 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         kind, device = model_class(self.model), self._device()
         frame = copy.copy(self)._first_frame(X)  # a fit that fails must leave an earlier one whole
         recipe = self.recipe_for(*frame.shape)
-        schema = self._schema_for(frame, recipe)
+        schema = self._schema_for(frame, kind, recipe)
+        rows = batch_of(frame, schema)
+        if self.image_shape is None:
+            notices.warn_of_codes(frame, schema)
+            notices.warn_of_unasked(schema, rows.cells.numpy(), rows.observed.numpy())
         with seeded(draw_seed(self.random_state), device):
             model = self._build(kind, schema, recipe)
             if self.image_shape is not None:
                 start_from_positions(model, self.image_shape)
-            rows = batch_of(frame, schema)
-            if self.image_shape is None:
-                notices.warn_of_codes(frame, schema)
-                notices.warn_of_unasked(schema, rows.cells.numpy(), rows.observed.numpy())
             history = model.to(device).fit(rows.to(device), self.verbose)
         self._first_frame(X)
         self.schema_, self.model_, self.n_rows_ = schema, model.eval(), len(frame)
@@ -123,7 +123,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
         `where` limits that to the gaps in a list of columns, or to those that are true in a boolean frame like `X`.
         """
-        frame, rows = self.read(X)
+        frame, rows = self._read_to_fill(X)
         chosen, x, holed = chosen_cells(frame, where), rows.cells.clone(), ~rows.observed.all(1)
         if holed.any():
             x[holed] = self.model_.point(rows[holed])
@@ -142,7 +142,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         if n < 1:
             raise ValueError(f"n must be at least 1, not {n}.")
-        (frame, rows), model, tables = self.read(X), self.model_, []
+        (frame, rows), model, tables = self._read_to_fill(X), self.model_, []
         chosen = chosen_cells(frame, where)
         together = math.ceil(model.draw_rows / len(rows))  # draws of a short table share a batch
         with seeded(draw_seed(self.random_state if random_state is None else random_state), model.device):
@@ -159,12 +159,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Both ends of an observed cell are its value.
         """
         check_alpha(alpha)
-        frame, rows = self.read(X)
+        frame, rows = self._read_to_fill(X)
         ends = self.model_.interval(rows, alpha)
         lower, upper = (self.schema_.bounds(frame, z) for z in ends.unbind(-1))
-        holed, limits = frame[~rows.observed.all(1).numpy()], notices.usual_limits(self.schema_)
-        effect = "The intervals of those rows stay within what was seen, and may well miss."
-        notices.far_values(holed, self.schema_, limits, "the range seen at fit", effect)
         if self.n_rows_ < FEWEST_FOR_INTERVALS:
             warnings.warn(
                 f"The imputer saw only {self.n_rows_} rows, so its intervals may be too narrow.", stacklevel=2
@@ -189,7 +186,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             raise ValueError(f"Column {column!r} holds numbers. If they are labels, fit with categorical=[{column!r}].")
         frame = frame.copy(deep=False)
         frame[column] = np.nan
-        probabilities = self.model_.probabilities(self.read(frame)[1], position)
+        probabilities = self.model_.probabilities(self._read_to_fill(frame)[1], position)
         return pd.DataFrame(probabilities.numpy(), frame.index, list(labels.labels))
 
     def rank_questions(
@@ -284,6 +281,14 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.model_.load_state_dict(tensors)
         return self
 
+    def _read_to_fill(self, X: Table) -> tuple[pd.DataFrame, Batch]:
+        """`read`, with a warning if a gap is to be predicted from values unlike any in training."""
+        frame, rows = self.read(X)
+        holed, limits = frame[~rows.observed.all(1).numpy()], notices.usual_limits(self.schema_)
+        effect = "The predictions for those rows stay within what was seen, and may well miss."
+        notices.far_values(holed, self.schema_, limits, "the range seen at fit", effect)
+        return frame, rows
+
     def _first_frame(self, X: Table) -> pd.DataFrame:
         """`X` as the frame to fit, whose columns are noted. Only a pandas table keeps its names and its labels."""
         frame = as_frame(X, check=partial(validate_data, self, ensure_all_finite=False))
@@ -300,9 +305,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(list(names), object)
 
-    def _schema_for(self, frame: pd.DataFrame, recipe: Recipe) -> Schema:
+    def _schema_for(self, frame: pd.DataFrame, kind: type[Model], recipe: Recipe) -> Schema:
         if self.image_shape is None:
-            schema = Schema.infer(frame, self.categorical, self.subject, self.whole_numbers)
+            schema = Schema.infer(
+                frame, self.categorical, self.subject, self.whole_numbers, lambda n: kind.check_size(Layout(n))
+            )
+            kind.check_size(Layout(len(schema.numbers), schema.levels))  # before the slow searches
             schema = schema.with_relations(frame) if self.relations else schema
         else:
             schema = Schema.of_pixels(frame, self.image_shape, self.whole_numbers)

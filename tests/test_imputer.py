@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -143,3 +144,42 @@ def test_class_probabilities_match_the_logistic_truth_and_ignore_the_label_itsel
         pd.testing.assert_frame_equal(imputer.predict_proba(other, "state"), probabilities)
     with pytest.raises(ValueError, match="'dose' holds numbers"):
         imputer.predict_proba(frame, "dose")
+
+
+@pytest.mark.parametrize("method", ["transform", "sample", "predict_interval", "predict_proba"])
+def test_a_gap_that_is_predicted_from_a_far_value_gets_a_warning(method, people):
+    predict = getattr(Imputer("p-pvae", max_steps=2, random_state=0).fit(people), method)
+    with warnings.catch_warnings(action="error"):
+        predict(people)
+    with pytest.warns(UserWarning, match="'height' has .* far outside the range seen at fit"):
+        predict(people.assign(height=10 * people.height))
+
+
+def test_work_on_the_cpu_leaves_every_gpu_alone(model, people, monkeypatch):
+    def touch(*arguments, **options):
+        raise RuntimeError("The driver is too old.")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda check_available=False: torch.device("cuda"))
+    monkeypatch.setattr(torch.accelerator, "current_stream", touch)
+    for name in "_lazy_init", "_lazy_call":
+        monkeypatch.setattr(torch.cuda.random, name, touch)
+    imputer = Imputer(model, max_steps=2, random_state=0).fit(people)
+    assert imputer.sample(people, 1)[0].notna().all(axis=None)
+    assert len(acquire(imputer, people[:3], "weight", max_questions=1).predictions) == 2
+
+
+def test_every_tensor_moves_with_the_model(model, people):
+    visits = pd.concat([people.assign(id=range(60), visit=k) for k in range(3)], ignore_index=True)
+    options = {"subject": "id", "settings": {"shortlist": 8, "rounds": 1}} if model == "row-attention" else {}
+    moved = Imputer(model, max_steps=2, random_state=0, **options).fit(visits).move_to("meta").model_
+    loose = [value for module in moved.modules() for value in vars(module).values() if torch.is_tensor(value)]
+    assert {tensor.device.type for tensor in [*moved.parameters(), *moved.buffers(), *loose]} == {"meta"}
+
+
+@pytest.mark.parametrize(
+    "values", [np.arange(20) / 7, np.arange(20) % 7, list("ab") * 10], ids=["real", "whole", "text"]
+)
+def test_a_table_that_is_too_wide_is_refused_at_its_first_column_too_many(values):
+    with pytest.raises(ValueError, match="at least 301 columns.*limit is 300 columns"):
+        Imputer().fit(pd.DataFrame(dict.fromkeys(range(900), values)))

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from tabvae import Imputer
-from tabvae.models import MODELS, Batch, Layout, own_settings, recipe_for
+from tabvae.models import MODELS, Batch, Layout, Recipe, own_settings, recipe_for
 from tabvae.models.lewis.attention import ISAB, SAB
 from tabvae.training import seeded
 
@@ -147,3 +147,16 @@ def test_autoregressive_samples_keep_the_dependence_between_gaps(name):
     rows = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 500)
     [draws] = Imputer(name, max_steps=400, random_state=0).fit(rows).sample(np.full((500, 2), np.nan), n=1)
     assert np.corrcoef(draws.T)[0, 1] == pytest.approx(0.9, abs=0.07)
+
+
+@pytest.mark.parametrize("name", PAPER_MODELS[1:])
+def test_a_transformer_may_have_no_blocks(name, people):
+    imputer = Imputer(name, max_steps=2, settings={"blocks": 0}).fit(people)
+    assert len(imputer.model_.blocks) == 0 and imputer.transform(people).notna().all(axis=None)
+
+
+def test_a_recipe_holds_its_own_models_settings_alone():
+    recipes = {name: vars(recipe_for(name, 100, 3, False, {})) for name in MODELS}
+    assert [name for name, recipe in recipes.items() if "heads" in recipe] == PAPER_MODELS[1:]
+    assert [name for name, recipe in recipes.items() if "stored_rows" in recipe] == ["row-attention"]
+    assert set.intersection(*map(set, recipes.values())) == set(Recipe.names())

@@ -104,7 +104,7 @@ class RowAttention(Model):
         if layout.columns > MOST_COLUMNS or layout.numbers + sum(layout.levels) > MOST_INPUTS:
             size = f"{layout.columns} columns" + (f" with {sum(layout.levels)} labels" if layout.levels else "")
             limit = f"{MOST_COLUMNS} columns, and {MOST_INPUTS} labels and number columns in all"
-            cause = f"The table has {size}. Row attention's limit is {limit}"
+            cause = f"The table has at least {size}. Row attention's limit is {limit}"
             raise ValueError(Message(f"{cause}; use ", Options(model="te-pvae"), "."))
 
     def fit(self, rows: Batch, verbose: bool = False) -> History:

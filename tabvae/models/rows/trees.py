@@ -1,7 +1,9 @@
 """Boosted trees, one model for each column. They find the sharp detail that a long table has the rows to show."""
 
 import json
+import sys
 import zlib
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -54,15 +56,13 @@ class Trees(nn.Module):
 
     def grow(self, j: int, X: np.ndarray, y: np.ndarray, rest: np.ndarray, check: np.ndarray, seed: int) -> Any:
         """A booster that predicts column `j`, which is `y`, from the others."""
-        import lightgbm
-
-        levels = self.layout.width_of(j)
+        lightgbm, levels = library(), self.layout.width_of(j)
         tasks = {1: {"objective": "regression"}, 2: {"objective": "binary"}}
         task = tasks.get(levels, {"objective": "multiclass", "num_class": levels})
         numbers = self.layout.numbers - (j < self.layout.numbers)
         data = lightgbm.Dataset(X[rest], y[rest], categorical_feature=list(range(numbers, X.shape[1])))
         return lightgbm.train(
-            SETTINGS | task | {"seed": seed, "num_threads": torch.get_num_threads()},
+            SETTINGS | task | {"seed": seed, "num_threads": threads()},
             data,
             max(self.rounds * FULL_LABELS // max(levels, FULL_LABELS), 1),
             valid_sets=[data.create_valid(X[check], y[check])],
@@ -76,7 +76,7 @@ class Trees(nn.Module):
         count = np.zeros(values.shape[:2], np.float32)
         for place, j in enumerate(wanted):
             if j in self.boosters and (holed := np.isnan(inputs[:, j])).any():
-                guess = self.boosters[j].predict(np.delete(inputs[holed], j, 1), num_threads=torch.get_num_threads())
+                guess = self.boosters[j].predict(np.delete(inputs[holed], j, 1), num_threads=threads())
                 levels = self.layout.width_of(j)
                 values[holed, place, :levels] = np.column_stack([1 - guess, guess] if levels == 2 else [guess])
                 count[holed, place] = 1
@@ -88,10 +88,22 @@ class Trees(nn.Module):
         return torch.frombuffer(bytearray(zlib.compress(text.encode(), 1)), dtype=torch.uint8)
 
     def set_extra_state(self, state: Tensor) -> None:
-        import lightgbm
-
         texts = json.loads(zlib.decompress(state.numpy().tobytes()))
-        self.boosters = {int(j): lightgbm.Booster(model_str=text) for j, text in texts.items()}
+        self.boosters = {int(j): library().Booster(model_str=text) for j, text in texts.items()}
+
+
+def threads() -> int:
+    """On a Mac, LightGBM and torch each bring an OpenMP, and crash if both run threads (LightGBM's issue 6595)."""
+    return 1 if sys.platform == "darwin" else torch.get_num_threads()
+
+
+def library() -> ModuleType:
+    """LightGBM, which is slow to import. Reading, writing and copying trees take no number of threads but this one."""
+    import lightgbm
+
+    if sys.platform == "darwin":
+        lightgbm.basic._LIB.LGBM_SetMaxThreads(1)
+    return lightgbm
 
 
 def with_nan(rows: Batch) -> np.ndarray:

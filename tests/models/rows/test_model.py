@@ -1,3 +1,6 @@
+from types import SimpleNamespace
+
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,3 +155,17 @@ def test_a_long_table_is_learned_as_well_when_it_is_sorted():
 def test_a_search_by_bundles_finds_the_very_best(stored, size, bundle):
     scores = torch.rand(3, stored, generator=torch.Generator().manual_seed(stored))
     assert torch.equal(best(scores, size, bundle).sort().values, scores.topk(size).indices.sort().values)
+
+
+def test_on_a_mac_the_trees_run_on_one_thread(monkeypatch):
+    limits, library = [], lightgbm.basic._LIB
+    monkeypatch.setattr("tabvae.models.rows.trees.sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr(library, "LGBM_SetMaxThreads", lambda threads: limits.append(threads))
+    trees = (
+        Imputer(max_steps=2, settings={"rounds": 1}, random_state=0).fit(chessboard(300, 0)[["a", "y"]]).model_.trees
+    )
+    assert [booster.params["num_threads"] for booster in trees.boosters.values()] == [1, 1]
+    limits.clear()
+    trees.load_state_dict(trees.state_dict())
+    assert set(limits) == {1}
