@@ -43,18 +43,23 @@ class Calibrated(BaseEstimator):
     def fit(self, X: Table, y: ArrayLike) -> Self:
         """Fit what is yet to be fitted, and forget any calibration. NaN marks a gap."""
         self._check_parameters()
-        predictor = self._fit(X, outcome_series(y, len(X)))
+        truth = outcome_series(y, len(X))
+        if predictor := self._fit(X, truth):
+            predictor.fitted_on = predictor.hashes(X, outcome_codes(truth, predictor.labels))
         self._forget()
         self.fitted_ = predictor
         return self
 
     def calibrate(self, X: Table, y: ArrayLike) -> Self:
-        """Keep rows that took no part in fitting, to calibrate on."""
+        """Keep rows that took no part in fitting, to calibrate on.
+
+        Training rows are refused, if `fit` or the imputer saw them. A model of your own cannot tell which it saw.
+        """
         self._check_parameters()
         truth = outcome_series(y, len(X))
         predictor = getattr(self, "fitted_", None) or self._wrap(X, truth)
         rows, codes = predictor.encode(X), outcome_codes(truth, predictor.labels)
-        scope, kept = Scope.of(predictor, X)
+        scope, kept = Scope.of(predictor, X, codes)
         self.scores_ = self._score(predictor.predict(rows[kept]), codes[kept])
         self.predictor_, self.scope_, self.calibration_ = predictor, scope, (rows[kept], codes[kept])
         self.cause_: str | None = None
@@ -92,37 +97,45 @@ class Calibrated(BaseEstimator):
         self._check_gaps()
         return rows
 
-    def _cutoffs(self, method: str, rows: np.ndarray, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The highest score that each row may have, and how many of the calibration rows in `part` it came from."""
-        X_cal, y_cal = self.calibration_
-        if method == "exact":
-            return exact_corrections(self.predictor_.predict, X_cal[part], y_cal[part], rows, self.alpha, self._score)
-        if method == "marginal":
-            return np.full(len(rows), conformal_quantile(self.scores_[part], self.alpha)), np.full(len(rows), len(part))
+    def _cutoffs(self, rows: np.ndarray, part: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """The highest score that each row may have, and how many of the calibration rows in `part` it came from.
+
+        There is one array of cut-offs for each guarantee that the method gives.
+        """
+        predict, (X_cal, y_cal) = self.predictor_.predict, self.calibration_
+        if self.method == "marginal":
+            cutoff = conformal_quantile(self.scores_[part], self.alpha)
+            return [np.full(len(rows), cutoff)], np.full(len(rows), len(part))
+        if self.method != "groups":
+            exact, counts = exact_corrections(predict, X_cal[part], y_cal[part], rows, self.alpha, self._score)
+            if self.method == "exact":
+                return [exact], counts
         members = self._groups(rows).to_numpy()
-        cutoffs = group_cutoffs(self.scores_[part], members[part], members[len(X_cal) :], self.alpha)
-        return cutoffs, np.where(np.isinf(cutoffs), 0, len(part))
+        grouped = group_cutoffs(self.scores_[part], members[part], members[len(X_cal) :], self.alpha)
+        cutoffs = [grouped] if self.method == "groups" else [grouped, np.where(np.isinf(exact), grouped, exact)]
+        return cutoffs, np.where(np.isinf(grouped), 0, len(part))
 
     def _groups(self, rows: np.ndarray) -> pd.DataFrame:
         """Which groups each calibration row is a member of, and then each of `rows`."""
         return named_groups(pd.isna(self.calibration_[0]), pd.isna(rows), self.predictor_.names)
 
-    def _coverage(self, X: Table, measures: pd.DataFrame) -> pd.DataFrame:
-        """The means of each row's `measures` in each group."""
+    def _coverage(self, X: Table, measures: pd.DataFrame, others: dict[str, tuple[np.ndarray, bool]]) -> pd.DataFrame:
+        """The means of each row's `measures` in each group of gaps, then in `others`: members, and whether promised."""
         with warnings.catch_warnings(action="ignore"):  # the prediction has given these
-            groups = self._groups(self.predictor_.encode(X))
+            of_gaps = self._groups(self.predictor_.encode(X))
             beyond = self.scope_.other_subjects(self.predictor_.frame_of(X))
         complements = {f"{name} missing": f"{name} observed" for name in self.predictor_.names}
-        table = {}
-        for name, promised in zip(groups, self._promised(groups.to_numpy()).tolist(), strict=True):
-            members = groups[name].to_numpy()[-len(X) :]
-            sides = {name: members}
+        groups = {}
+        for name, promised in zip(of_gaps, self._promised(of_gaps.to_numpy()).tolist(), strict=True):
+            members = of_gaps[name].to_numpy()[-len(X) :]
+            groups[name] = members, promised
             if name in complements and members.any():
-                sides[complements[name]] = ~members
-            for side, inside in sides.items():
-                if inside.any():
-                    guaranteed = promised and not beyond[inside].any()
-                    table[side] = {"rows": inside.sum(), **measures[inside].mean(), "guaranteed": guaranteed}
+                groups[complements[name]] = ~members, promised
+        table = {
+            name: {"rows": inside.sum(), **measures[inside].mean(), "guaranteed": promised and not beyond[inside].any()}
+            for name, (inside, promised) in (groups | others).items()
+            if inside.any()
+        }
         return pd.DataFrame.from_dict(table, "index").rename_axis("group")
 
     def _promised(self, members: np.ndarray) -> np.ndarray:
@@ -143,7 +156,8 @@ class Calibrated(BaseEstimator):
         if self.cause_:
             warnings.warn(
                 f"{self.cause_} Random gaps look so in under {FALSE_ALARMS:.0%} of calibration sets. The guarantee of "
-                f"method={self.method!r} needs random gaps; that of method='groups' does not.",
+                f"method={self.method!r} needs random gaps; that of method='groups' does not, and the default, "
+                "'both', includes it.",
                 NotRandomWarning,
                 stacklevel=4,
             )

@@ -14,7 +14,7 @@ from ..checks import RandomState, Table, draw_seed
 from ..imputer import Imputer
 from .base import MASKING, Calibrated
 from .masking import nested_intervals
-from .outcomes import outcome_codes, outcome_series, repeated_values, snap
+from .outcomes import outcome_codes, outcome_column, outcome_series, repeated_values, snap
 from .own import OwnModels
 from .predictor import Predictor
 from .quantiles import ImputeThenRegress
@@ -35,11 +35,13 @@ class MaskedCQR(Calibrated):
     """Prediction intervals for rows with gaps (Zaffran et al. 2023).
 
     Arguments:
-        method: "marginal" is plain CQR, and covers at least `1 - alpha` on average. Three others hold for each pattern
-            of gaps, if gaps fall completely at random, and warn if they visibly do not: "exact" covers `1 - alpha`,
-            using the calibration rows whose gaps lie within the test row's; "nested" covers `1 - 2 * alpha`, using
-            all; "nested-star" does too, using those with few extra gaps. "groups" covers `1 - alpha` in each common
-            group of patterns, whatever caused the gaps; `coverage` lists them. It can be changed after calibration.
+        method: "both" gives the shortest interval that holds those of "exact" and of "groups", so it keeps both of
+            their promises; where "exact" has too few rows, it gives that of "groups". "groups" covers `1 - alpha` in
+            each common group of patterns, whatever caused the gaps; `coverage` lists them. The others are Zaffran et
+            al.'s. "marginal" is plain CQR, and covers `1 - alpha` on average. Three hold for each pattern of gaps, if
+            gaps fall completely at random, and warn if they visibly do not: "exact" covers `1 - alpha`, using the
+            calibration rows whose gaps lie within the test row's; "nested" covers `1 - 2 * alpha`, using all;
+            "nested-star" does too, using those with few extra gaps. It can be changed after calibration.
         alpha: The share of outcomes that may fall outside.
         add_pattern: Whether the quantile regressor also sees which cells were missing.
         imputer: Any scikit-learn imputer; iterative regression by default. "passthrough" leaves the gaps to a
@@ -49,7 +51,8 @@ class MaskedCQR(Calibrated):
         model: What to take the quantiles from, instead of `imputer` and `regressor`: a fitted :class:`~tabvae.Imputer`,
             or a pair `(lower, upper)` of fitted models or pipelines that read NaN. Go straight to `calibrate`, with
             rows that it was not fitted on. That takes a copy, which a later refit leaves alone.
-        target: The column that holds the outcome, which an imputer needs. It is never looked at in `X`.
+        target: The column that holds the outcome, which an imputer needs. It is never looked at in `X`, which may lack
+            it. For other models it is by default the column that `y` was taken from, if `X` has that.
         extra_gaps: For "nested-star", the most extra gaps that a calibration row may have. By default, the fewest that
             leave twice as many rows as a finite interval needs.
         random_state: Makes `fit` repeatable.
@@ -62,11 +65,11 @@ class MaskedCQR(Calibrated):
         (1, 2)
     """
 
-    methods = ("marginal", *MASKING, "groups")
+    methods = ("marginal", *MASKING, "groups", "both")
 
     def __init__(
         self,
-        method: str = "exact",
+        method: str = "both",
         alpha: float = 0.1,
         *,
         add_pattern: bool = True,
@@ -103,8 +106,8 @@ class MaskedCQR(Calibrated):
             most_extra = np.inf if self.method == "nested" else self.extra_gaps
             intervals, counts = nested_intervals(self.predictor_.predict, X_cal, y_cal, rows, self.alpha, most_extra)
         else:
-            corrections, counts = self._cutoffs(self.method, rows, *self._parts())
-            intervals = widen(self.predictor_.predict(rows), corrections)
+            corrections, counts = self._cutoffs(rows, *self._parts())
+            intervals = widen(self.predictor_.predict(rows), np.max(corrections, axis=0))
         intervals = snap(intervals, repeated_values(y_cal))
         effect = f"{np.sum(counts < rows_needed(self.alpha))} of {len(rows)} intervals are infinite"
         advice = "method='nested-star' can use more." if self.method in MASKING else "Too few share their groups."
@@ -118,14 +121,14 @@ class MaskedCQR(Calibrated):
         """
         intervals = np.asarray(self.predict_interval(X))
         covered = score(intervals, outcome_codes(outcome_series(y, len(X)))) <= 0
-        return self._coverage(X, pd.DataFrame({"coverage": covered, "length": np.ptp(intervals, axis=1)}))
+        return self._coverage(X, pd.DataFrame({"coverage": covered, "length": np.ptp(intervals, axis=1)}), {})
 
     def _fit(self, X: Table, y: pd.Series) -> Predictor | None:
         if self.model is not None:
             return None
         warn_of_two_values(y)
         options = (self.alpha, self.add_pattern, self.imputer, self.regressor, draw_seed(self.random_state))
-        return ImputeThenRegress(X, outcome_codes(y), *options)
+        return ImputeThenRegress(X, outcome_codes(y), *options, outcome_column(X, y, self.target))
 
     def _wrap(self, X: Table, y: pd.Series) -> Predictor:
         if self.model is None:
@@ -133,7 +136,7 @@ class MaskedCQR(Calibrated):
         if isinstance(self.model, Imputer):
             return ImputerTarget(self.model, self.target, self.alpha, of_labels=False)
         warn_of_two_values(y)
-        return OwnModels(self.model, X, self.target)
+        return OwnModels(self.model, X, outcome_column(X, y, self.target))
 
     def _score(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         return score(predictions, y)

@@ -15,7 +15,7 @@ from .scores import rows_needed, warn_if_too_few
 class Cutoffs:
     """Each label's cut-off, and how many calibration `rows` it came from. With too few, the label is in every set.
 
-    A first axis, if there is one, gives each row cut-offs of its own.
+    The labels are the last axis. Others, if there are any, give each row cut-offs of its own.
     """
 
     values: np.ndarray

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 
 from ..checks import RandomState, check_alpha, draw_seed
+from ..schema.possible import without_wild
 from ..settings import Training
 from ..training import seeded, train
 
@@ -45,6 +46,7 @@ class QuantileNetwork(BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         check_alpha(self.alpha)
         features, outcomes = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
+        outcomes = outcomes.clip(*without_wild(outcomes)[[0, -1]])  # one typing error would set the scale for all
         self.scaler_ = StandardScaler().fit(features)
         self.centre_, self.scale_ = float(outcomes.mean()), float(outcomes.std()) or 1.0
         x = torch.tensor(self.scaler_.transform(features), dtype=torch.float32)

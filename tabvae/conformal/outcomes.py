@@ -1,13 +1,15 @@
 """Reading the outcomes, and keeping in those that tie with the end of an interval."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..checks import Table
 from ..schema.columns import as_numbers
+from ..schema.frames import as_frame
 
 ROUNDING = 1e-5
 """The share by which a model's output for one row may differ from one batch to another."""
@@ -34,6 +36,13 @@ def outcome_codes(y: pd.Series, labels: Sequence[Any] = ()) -> np.ndarray:
             "Fit it on rows that have every label."
         )
     return np.array([places[value] for value in y.tolist()])
+
+
+def outcome_column(X: Table, y: pd.Series, target: Hashable) -> Hashable:
+    """The column of `X` that holds the outcome: the `target`, or else the one that `y` was taken from."""
+    frame = as_frame(X)
+    is_column = target not in frame and y.name in frame and frame[y.name].tolist() == y.tolist()
+    return y.name if is_column else target
 
 
 def repeated_values(y: np.ndarray) -> np.ndarray:

@@ -22,11 +22,14 @@ class OwnModels(Predictor):
                 check_is_fitted(model)
         self.models, self.target = copy.deepcopy(list(models)), target
         self.labels = np.asarray(models[0].classes_).tolist() if len(models) == 1 else ()
-        given = [name for name in as_frame(X) if name != target]
-        names = pd.Index(getattr(models[0], "feature_names_in_", given)).tolist()
-        if hasattr(X, "columns") and len(given) == len(names) and set(given) != set(names):
-            names = given  # some libraries respell the names; the model itself will say if they are wrong
-        self.given = names if target is None else [*names, target]
+        given = as_frame(X).columns.tolist()
+        others = [name for name in given if name != target]
+        names = pd.Index(getattr(models[0], "feature_names_in_", others)).tolist()
+        if target in names:
+            raise ValueError(f"The model reads the outcome's own column, {target!r}. Fit it without that column.")
+        if hasattr(X, "columns") and len(others) == len(names) and set(others) != set(names):
+            names = others  # some libraries respell the names; the model itself will say if they are wrong
+        self.given = given if names == others else names
         self.columns = [AsGiven.of(values) for _, values in self.frame_of(X)[names].items()]
 
     def predict(self, rows: np.ndarray) -> np.ndarray:

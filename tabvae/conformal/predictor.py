@@ -14,27 +14,35 @@ from ..schema.frames import as_frame
 
 
 class Predictor:
-    """A fitted model that reads `columns`, from tables that have the columns `given`. They may lack the `target`.
+    """A fitted model that reads `columns`, from tables that have the columns `given`. It never reads the `target`.
 
-    It predicts the probabilities of `labels`, or two quantiles if there are none.
+    It predicts the probabilities of `labels`, or two quantiles if there are none. `fitted_on` holds the `hashes` of its
+    training rows, where those are known.
     """
 
     given: Sequence[Hashable]
     columns: Sequence[Any]
     target: Hashable = None
     labels: Sequence[Any] = ()
+    fitted_on = np.empty(0, np.uint64)
 
     @property
     def names(self) -> list[Hashable]:
         return [column.name for column in self.columns]
 
     def frame_of(self, X: Table) -> pd.DataFrame:
-        return as_frame(X, self.given, target=self.target)
+        with_target = self.given if self.target in (None, *self.given) else [*self.given, self.target]
+        return as_frame(X, with_target, target=self.target)
 
     def encode(self, X: Table) -> np.ndarray:
         """One cell for each column that the model reads, with NaN for a gap or for a label not seen at fit."""
         frame = self.frame_of(X)
         return np.column_stack([column.encode(frame[column.name]) for column in self.columns])
+
+    def hashes(self, X: Table, y: np.ndarray) -> np.ndarray:
+        """A number for each row and its encoded outcome, which only an equal row shares."""
+        cells = pd.DataFrame(np.column_stack([self.encode(X), y])).fillna(np.inf)
+        return pd.util.hash_pandas_object(cells, index=False).to_numpy()
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """For encoded rows: a lower and an upper quantile, or each label's probability."""

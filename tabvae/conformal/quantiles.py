@@ -1,6 +1,7 @@
 """Impute, then regress: uncalibrated quantiles of an outcome, from rows with gaps."""
 
 import warnings
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -81,10 +82,11 @@ class ImputeThenRegress(Predictor):
         imputer: BaseEstimator | str | None = None,
         regressor: BaseEstimator | None = None,
         seed: int = 0,
+        target: Hashable = None,
     ) -> None:
         frame = as_frame(X)
-        self.given, self.add_pattern, self.linear = list(frame.columns), add_pattern, imputer is None
-        self.columns = [column for _, values in frame.items() if (column := column_of(values))]
+        self.given, self.target, self.add_pattern, self.linear = list(frame), target, add_pattern, imputer is None
+        self.columns = [column for name, values in frame.items() if name != target and (column := column_of(values))]
         rows = self.encode(frame)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # any fixed imputer is valid
             self.imputer = fresh(imputer_of(imputer), seed).fit(rows)

@@ -16,6 +16,7 @@ from ..models.subjects import MANY_TWINS, find_twins
 from ..schema import Schema
 from ..schema.columns import as_numbers
 from ..schema.notices import FAR, Limits, far_values, widened
+from .overlap import refuse_training_rows
 from .predictor import Predictor
 from .randomness import as_ordered
 from .target import ImputerTarget
@@ -44,8 +45,9 @@ class Scope:
     repeats: bool = False
 
     @staticmethod
-    def of(predictor: Predictor, X: Table) -> "tuple[Scope, np.ndarray]":
+    def of(predictor: Predictor, X: Table, y: np.ndarray) -> "tuple[Scope, np.ndarray]":
         """The scope of these calibration rows, and the places of those to use: of a new subject, only one."""
+        refuse_training_rows(predictor.fitted_on, predictor.hashes(X, y))
         frame, every_row = predictor.frame_of(X), np.arange(len(X))
         if not isinstance(predictor, ImputerTarget):
             return Scope(predictor, repeats=warn_of_repeats(pd.DataFrame(predictor.encode(frame)))), every_row

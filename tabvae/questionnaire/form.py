@@ -43,7 +43,8 @@ class Questionnaire:
         width: For a number, the wanted width in its units. It is met only approximately.
         alpha: The share of targets that may fall outside.
         size: For a label, the most labels that a set may hold when the questions stop early.
-        per_class: For a label, whether the guarantee is to hold for each true label apart, however rare.
+        per_class: For a label, whether the guarantee holds for each true label apart. Without that, a rare label may be
+            ruled out for every row before the first question.
         known: Columns that are on file from the start, at no cost. They are never asked. The imputer's `subject`, if it
             has one, is always among them.
         budget: The most that a row may spend.
@@ -62,7 +63,7 @@ class Questionnaire:
         alpha: float = 0.1,
         *,
         size: int | None = None,
-        per_class: bool = False,
+        per_class: bool = True,
         known: Sequence[Hashable] = (),
         budget: float | None = None,
         costs: Mapping[Any, float] | None = None,
@@ -109,7 +110,7 @@ class Questionnaire:
             raise ValueError(f"The held-out rows need the target's column; {self.target!r} is missing in them all.")
         y = outcome_codes(outcome_series(frame[self.target], len(frame)), policy.goal.labels)
         answers, rows = policy.goal.read(frame)
-        scope, kept = Scope.of(policy.goal, answers)
+        scope, kept = Scope.of(policy.goal, answers, y)
         y, answers, rows = y[kept], answers.iloc[kept], rows[torch.from_numpy(kept)]
         beliefs, choices = policy.follow(answers, rows, self.seed, stopping=False).paths()
         order = np.random.default_rng(self.seed).permutation(len(rows))
@@ -190,7 +191,7 @@ class Questionnaire:
         """A policy around a copy of the imputer as it is now."""
         schema = self.imputer.schema_
         goal: NarrowInterval | SmallSet
-        if self.size is not None or self.per_class or self.target in [column.name for column in schema.labels]:
+        if self.size is not None or self.target in [column.name for column in schema.labels]:
             goal = SmallSet(self.imputer, self.target, self.alpha, self.size, self.per_class)
             if self.width is not None:
                 raise ValueError(f"A width needs a column of numbers. {self.target!r} holds labels, so give a size.")

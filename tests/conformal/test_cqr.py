@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,7 +65,7 @@ def test_every_method_equals_a_plain_loop(method, seed, dimension, n, percent, b
     cqr = MaskedCQR(method, percent / 100, imputer=zeros, regressor=Wobbly(), extra_gaps=seed % 3)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(masking, "BATCH_ROWS", batch)
-        result = cqr.fit(rows, y).calibrate(rows[:n], y[:n]).predict_interval(rows[n:], return_counts=True)
+        result = cqr.fit(rows[n:], y[n:]).calibrate(rows[:n], y[:n]).predict_interval(rows[n:], return_counts=True)
     expected = [brute_force(cqr, rows[:n], y[:n], row, percent) for row in rows[n:]]
     np.testing.assert_allclose(np.column_stack(result), expected, atol=1e-9)
 
@@ -84,7 +86,7 @@ def test_exact_equals_nested_when_all_is_missing(cqr):
 
 
 def test_exact_covers_a_hard_pattern_even_with_bad_quantiles():
-    cqr, coverages = MaskedCQR(imputer=SimpleImputer(), regressor=Wobbly()).fit(X, Y), []
+    cqr, coverages = MaskedCQR("exact", imputer=SimpleImputer(), regressor=Wobbly()).fit(X, Y + 1), []
     for seed in range(200):
         test, y = MODEL.sample(100, random_state=[seed, 1])
         test[:, :2] = np.nan
@@ -151,8 +153,22 @@ def test_quantiles_from_a_fitted_imputer():
     np.testing.assert_allclose(cqr.predict_interval(X[300:]), np.c_[lower - correction, upper + correction], atol=1e-4)
 
 
+def test_the_default_takes_the_groups_interval_where_exact_has_too_few_rows():
+    cqr = MaskedCQR(imputer=SimpleImputer(), regressor=Wobbly()).fit(X[20:], Y[20:]).calibrate(X[:20], Y[:20])
+    with warnings.catch_warnings(action="error"):
+        both = cqr.predict_interval(np.ones((1, 3)))
+    assert np.isfinite(both).all()
+    np.testing.assert_array_equal(both, cqr.set_params(method="groups").predict_interval(np.ones((1, 3))))
+
+
+def test_one_huge_training_outcome_leaves_the_network_its_scale(cqr):
+    spoilt = MaskedCQR(random_state=0).fit(X[:300], np.r_[1e9, Y[1:300]]).calibrate(X[300:], Y[300:])
+    lengths = [np.ptp(each.set_params(method="exact").predict_interval(X), axis=1).mean() for each in (spoilt, cqr)]
+    assert lengths[0] == pytest.approx(lengths[1], rel=0.1)
+
+
 def test_too_few_rows_give_an_infinite_interval_unless_more_gaps_are_allowed():
-    cqr = MaskedCQR(imputer=SimpleImputer(), regressor=Wobbly()).fit(X, Y).calibrate(X[:20], Y[:20])
+    cqr = MaskedCQR("exact", imputer=SimpleImputer(), regressor=Wobbly()).fit(X[20:], Y[20:]).calibrate(X[:20], Y[:20])
     with pytest.warns(UserWarning, match="at least 9 usable calibration rows"):
         assert cqr.predict_interval(np.ones((1, 3))).tolist() == [[-np.inf, np.inf]]
     intervals, counts = cqr.set_params(method="nested-star").predict_interval(np.ones((1, 3)), return_counts=True)

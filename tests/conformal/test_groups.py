@@ -24,6 +24,11 @@ class Zero:
         return np.zeros(len(X))
 
 
+class Sum:
+    def predict(self, X):
+        return np.nansum(X, axis=1)
+
+
 def calibrated(X, y, method="groups", alpha=0.1):
     return MaskedCQR(method, alpha, model=(Zero(), Zero())).calibrate(X, y)
 
@@ -118,7 +123,8 @@ def test_sets_in_disjoint_groups_are_those_of_each_group_alone(per_class):
         alone = MaskedSets("marginal", model=model, per_class=per_class).calibrate(X[held & side], labels[held & side])
         pd.testing.assert_frame_equal(sets.predict_set(X[new & side]), alone.predict_set(X[new & side]))
     table = sets.coverage(X[new], labels[new])
-    assert table.guaranteed.all() and table["size"]["all rows"] == sets.predict_set(X[new]).sum(axis=1).mean()
+    assert table.guaranteed.tolist() == [True] * (len(table) - 3) + [per_class] * 3  # the labels come last
+    assert table["size"]["all rows"] == sets.predict_set(X[new]).sum(axis=1).mean()
 
 
 @pytest.mark.parametrize("method", ["exact", "nested", "nested-star"])
@@ -143,17 +149,13 @@ def test_the_warning_names_what_the_gaps_follow(cause, sign):
 def test_random_gaps_raise_no_alarm_even_if_they_come_together():
     """This model errs more the more gaps a row has, so rows that lack one column do have the larger scores."""
 
-    class Sum:
-        def predict(self, X):
-            return np.nansum(X, axis=1)
-
     alarms = 0
     for seed in range(100):
         generator = np.random.default_rng(seed)
         X, careless = generator.normal(size=(300, 4)), generator.random((300, 1)) < 0.4
         holed = np.where(generator.random(X.shape) < np.where(careless, 0.7, 0.05), np.nan, X)
         with warnings.catch_warnings(record=True, action="always") as caught:
-            MaskedCQR(model=(Sum(), Sum())).calibrate(holed, X.sum(1))
+            MaskedCQR("exact", model=(Sum(), Sum())).calibrate(holed, X.sum(1))
         alarms += len(caught)
     assert alarms <= 1
 
@@ -177,3 +179,40 @@ def test_how_far_a_stray_outcome_lies_makes_no_difference(huge, rows):
     (X, y), new = noisy_rows_lack_a(1000, 0), noisy_rows_lack_a(50, 1)[0]
     near, far = (calibrated(X, np.r_[[stray] * rows, y[rows:]]).predict_interval(new) for stray in (99, huge))
     np.testing.assert_allclose(far, near, rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::tabvae.conformal.NotRandomWarning", "ignore::tabvae.conformal.TooFewRowsWarning")
+@given(st.integers(30, 300), st.integers(0, 99))
+def test_the_default_is_the_shortest_interval_that_holds_both(rows, seed):
+    cqr, new = MaskedCQR(model=(Sum(), Sum())).calibrate(*noisy_rows_lack_a(rows, seed)), noisy_rows_lack_a(20, 100)[0]
+    both = cqr.predict_interval(new)
+    exact, groups = (cqr.set_params(method=method).predict_interval(new) for method in ("exact", "groups"))
+    ends = np.hstack([np.where(np.isinf(exact), groups, exact), groups])
+    np.testing.assert_array_equal(both, np.column_stack([ends.min(1), ends.max(1)]))
+
+
+def test_the_default_covers_where_exact_fails_and_where_groups_do():
+    """The noisy rows lack `a`. Or gaps are random, and `Sum` errs most on a rare pattern, which is no group."""
+
+    def opposed(rows, seed, rate):
+        generator = np.random.default_rng(seed)
+        X = generator.normal(size=(rows, 3)) * [1, 1, 9]
+        return np.where(generator.random(X.shape) < rate, np.nan, X), X.sum(1) + generator.normal(size=rows)
+
+    caused, found = noisy_rows_lack_a(2000, 99), []
+    lacking = caused[0].a.isna()
+    for seed in range(30):
+        with warnings.catch_warnings(action="error"):
+            defaults = [
+                MaskedCQR(model=(Zero(), Zero())).calibrate(*noisy_rows_lack_a(400, seed)),
+                MaskedCQR(model=(Sum(), Sum())).calibrate(*opposed(400, seed, [0.2, 0.2, 0.01])),
+            ]
+        for cqr, (X, y) in zip(
+            defaults, [(caused[0][lacking], caused[1][lacking]), opposed(500, 99, [0, 0, 1])], strict=True
+        ):
+            for method in "both", "exact", "groups":
+                with warnings.catch_warnings(action="ignore"):
+                    lower, upper = cqr.set_params(method=method).predict_interval(X).T
+                found.append(np.mean((lower <= y) & (y <= upper)))
+    (both_caused, exact, _), (both_random, _, groups) = np.reshape(found, (30, 2, 3)).mean(0)
+    assert min(both_caused, both_random) > 0.88 and max(exact, groups) < 0.8

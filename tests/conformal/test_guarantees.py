@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
@@ -14,6 +16,7 @@ from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
 from tabvae import Imputer, MaskedCQR, MaskedSets, Questionnaire
 from tabvae.conformal.outcomes import snap
+from tabvae.conformal.overlap import refuse_training_rows
 
 GENERATOR = np.random.default_rng(0)
 TABLE = pd.DataFrame({"age": GENERATOR.uniform(20, 80, 300), "dose": GENERATOR.normal(size=300)})
@@ -98,9 +101,10 @@ def test_an_arrow_table_is_matched_by_name(imputer, kind, fitted_on_arrow):
 
 def test_an_arrow_table_is_matched_by_name_with_no_imputer():
     X, swapped = (pa.table(TABLE[names].to_dict("list")) for names in (["age", "dose"], ["dose", "age"]))
-    cqr = MaskedCQR(imputer=SimpleImputer(), regressor=QuantileRegressor(alpha=0)).fit(X, TABLE.y).calibrate(X, TABLE.y)
+    cqr = MaskedCQR(imputer=SimpleImputer(), regressor=QuantileRegressor(alpha=0)).fit(X[:100], TRAIN.y)
+    cqr.calibrate(X[100:250], HELD.y)
     same(cqr.predict_interval(swapped), cqr.predict_interval(TABLE[["age", "dose"]]))
-    sets = MaskedSets(model=LogisticRegression()).fit(X, TABLE.ill).calibrate(X, TABLE.ill)
+    sets = MaskedSets(model=LogisticRegression()).fit(X[:100], TRAIN.ill).calibrate(X[100:250], HELD.ill)
     same(sets.predict_set(swapped), sets.predict_set(TABLE[["age", "dose"]]))
 
 
@@ -164,3 +168,50 @@ def test_another_model_leaves_nothing_of_the_last_one():
     cqr = MaskedCQR(imputer=SimpleImputer(), regressor=QuantileRegressor()).fit(X[:100], TRAIN.y)
     with pytest.raises(NotFittedError):
         cqr.set_params(regressor__alpha=0).calibrate(X[100:250], HELD.y)
+
+
+def fitted_here(kind, X, y, **options):
+    if kind == "sets":
+        return MaskedSets(model=LogisticRegression(), **options).fit(X, y)
+    return MaskedCQR(imputer=SimpleImputer(), regressor=QuantileRegressor(alpha=0), **options).fit(X, y)
+
+
+@pytest.mark.parametrize(("kind", "name"), [("intervals", "y"), ("sets", "ill")])
+@pytest.mark.parametrize("way", ["named", "taken from X", "by position"])
+def test_the_outcomes_column_is_never_read(kind, name, way):
+    def results(train, held, new, **options):
+        estimator = fitted_here(kind, train, TRAIN[name], **options).calibrate(held, HELD[name])
+        return estimator.predict_set(new) if kind == "sets" else estimator.predict_interval(new)
+
+    train, held, new = (rows[["age", name, "dose"]] for rows in (TRAIN, HELD, NEW))
+    expected = results(*(rows.drop(columns=name) for rows in (train, held, new)))
+    options = {"named": {"target": name}, "taken from X": {}, "by position": {"target": 1}}[way]
+    for rows in new, new.assign(**{name: 7}), new.drop(columns=name):
+        tables = [table.to_numpy() if way == "by position" else table for table in (train, held, rows)]
+        same(results(*tables, **options), expected)
+
+
+def test_a_model_that_was_fitted_on_the_outcomes_column_is_refused():
+    with pytest.raises(ValueError, match="outcome's own column, 'ill'"):
+        MaskedSets(model=LogisticRegression().fit(TRAIN, TRAIN.ill)).calibrate(HELD, HELD.ill)
+
+
+@pytest.mark.parametrize(("kind", "name"), [("intervals", "y"), ("sets", "ill")])
+def test_training_rows_are_refused_however_they_come(kind, name):
+    estimator = fitted_here(kind, TRAIN[["age", "dose"]], TRAIN[name])
+    for rows in TRAIN, TRAIN.sample(30, random_state=0, ignore_index=True), TABLE[60:], TABLE:
+        with pytest.raises(ValueError, match="equal rows that the model was fitted on"):
+            estimator.calibrate(rows[["dose", "age"]], rows[name].to_list())
+
+
+@given(st.sampled_from([2, 20, 300, 5000]), st.integers(1, 2000), st.integers(1, 2000), st.integers(0, 999))
+def test_a_tables_own_repeats_are_never_refused(distinct, training, calibration, seed):
+    rows = np.random.default_rng(seed).zipf(1.3, training + calibration) % distinct
+    refuse_training_rows(rows[:training], rows[training:])
+
+
+@pytest.mark.parametrize("distinct", [30, 300, 5000])
+def test_training_rows_are_told_from_a_tables_own_repeats(distinct):
+    rows = np.random.default_rng(0).integers(distinct, size=500)
+    with pytest.raises(ValueError, match="500 of the 500"):
+        refuse_training_rows(rows, rows[::-1])

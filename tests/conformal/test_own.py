@@ -37,7 +37,7 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_exact_masking_around_a_pair_is_cqr_on_masked_frames(name):
     pair = [MODELS[name](level).fit(X[:300], Y[:300]) for level in (0.05, 0.95)]
-    cqr = MaskedCQR(model=tuple(pair)).calibrate(X[300:600], Y[300:600])
+    cqr = MaskedCQR("exact", model=tuple(pair)).calibrate(X[300:600], Y[300:600])
     new = X[600:612].assign(rooms=2.5)
     for (_, lacking), interval in zip(new.isna().iterrows(), cqr.predict_interval(new.iloc[:, ::-1]), strict=True):
         usable = ~(X[300:600].isna() & ~lacking).any(axis=1)

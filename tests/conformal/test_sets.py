@@ -52,7 +52,11 @@ def brute_force(predict, X_cal, y_cal, row, method, percent, per_class):
 @given(st.integers(0, 999), st.integers(1, 5), st.integers(1, 30), st.integers(5, 80), st.booleans(), st.booleans())
 def test_both_methods_equal_a_plain_loop(method, seed, dimension, n, percent, per_class, small_batches):
     X, y = sample(n + 4, seed % 7 / 10, seed, dimension)
-    sets = MaskedSets(method, percent / 100, model=Arbitrary(), per_class=per_class).fit(X, y).calibrate(X[:n], y[:n])
+    sets = (
+        MaskedSets(method, percent / 100, model=Arbitrary(), per_class=per_class)
+        .fit(X[n:], y[n:])
+        .calibrate(X[:n], y[:n])
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(masking, "BATCH_ROWS", 7 if small_batches else 50_000)
         result = sets.predict_set(X[n:])
@@ -61,7 +65,7 @@ def test_both_methods_equal_a_plain_loop(method, seed, dimension, n, percent, pe
 
 
 def test_exact_covers_a_pattern_on_which_plain_sets_fail():
-    sets, coverages = MaskedSets(model=Arbitrary().fit(None, None)), {"marginal": [], "exact": []}
+    sets, coverages = MaskedSets(model=Arbitrary().fit(None, None), per_class=False), {"marginal": [], "exact": []}
     for seed in range(100):
         test, y = sample(100, 0.0, [seed, 1])
         test[:, :2] = np.nan
@@ -91,7 +95,7 @@ def test_an_imputers_sets_come_from_its_probabilities_and_never_from_the_label(i
     masked = imputer.predict_proba(usable.assign(a=np.nan, town=None), "label")
     scores = sorted(masked.loc[row, label] for row, label in usable.label.items())
     expected = imputer.predict_proba(new, "label") >= scores[(len(scores) + 1) // 20 - 1]
-    sets = MaskedSets(alpha=0.05, model=imputer, target="label").calibrate(held, held.label)
+    sets = MaskedSets("exact", 0.05, model=imputer, target="label", per_class=False).calibrate(held, held.label)
     assert expected.any(axis=1).all() and not expected.all(axis=None)
     for rows in (new, new.assign(label="low"), new.drop(columns="label").iloc[:, ::-1]):
         pd.testing.assert_frame_equal(sets.predict_set(rows), expected)
@@ -122,7 +126,7 @@ def test_a_classifier_gets_its_own_dtypes(table, kind):
 
 def test_too_few_rows_give_every_label_or_keep_the_rare_one():
     X, y = sample(100, 0.0, 0)
-    sets = MaskedSets(model=Arbitrary()).fit(X, y)
+    sets = MaskedSets("exact", model=Arbitrary().fit(X, y), per_class=False)
     with pytest.warns(TooFewRowsWarning, match="every label.*at least 9 .* as few as 8"):
         assert sets.calibrate(X[:8], y[:8]).predict_set(X).all(axis=None)
     with pytest.warns(TooFewRowsWarning, match=r"hold \[2\]"):
@@ -157,3 +161,27 @@ def test_a_clone_keeps_a_fitted_classifier_and_a_refit_changes_nothing():
     before = sets.predict_set(X)
     sets.model.fit(X, 2 - y)
     pd.testing.assert_frame_equal(sets.predict_set(X), before)
+
+
+@pytest.mark.filterwarnings("ignore::tabvae.conformal.TooFewRowsWarning")
+@given(st.integers(0, 999), st.booleans())
+def test_the_default_set_is_the_union_of_both(seed, per_class):
+    sets = MaskedSets(alpha=0.3, model=Arbitrary().fit(None, None), per_class=per_class).calibrate(
+        *sample(200, 0.1, seed)
+    )
+    new = sample(50, 0.4, [seed, 1])[0]
+    both = sets.predict_set(new)
+    exact, groups = (sets.set_params(method=method).predict_set(new) for method in ("exact", "groups"))
+    pd.testing.assert_frame_equal(both, exact | groups)
+
+
+def test_a_rare_label_is_covered_by_default():
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(12_000, 2))
+    y, X = np.where(X[:, 0] + generator.normal(size=len(X)) > 2.2, "ill", "well"), np.where(X[::-1] > 1, np.nan, X)
+    sets = MaskedSets(model=make_pipeline(SimpleImputer(), LogisticRegression())).fit(X[:1000], y[:1000])
+    each = sets.calibrate(X[1000:6000], y[1000:6000]).coverage(X[6000:], y[6000:]).loc[["label: ill", "label: well"]]
+    assert each.rows.tolist() == [np.sum(y[6000:] == label) for label in ("ill", "well")]
+    assert (each.coverage > 0.86).all() and each.guaranteed.all()
+    shared = sets.set_params(per_class=False).coverage(X[6000:], y[6000:]).loc["label: ill"]
+    assert shared.coverage < 0.5 and not shared.guaranteed

@@ -35,7 +35,7 @@ def imputer(table):
 
 @pytest.fixture(scope="module")
 def form(imputer, table):
-    return Questionnaire(imputer, "state", size=1, known=["age"], per_class=True).calibrate(table[400:700])
+    return Questionnaire(imputer, "state", size=1, known=["age"]).calibrate(table[400:700])
 
 
 @pytest.fixture(scope="module")
@@ -160,7 +160,6 @@ def test_a_label_with_too_few_rows_is_never_ruled_out(imputer, table):
         ({"size": 1.5}, "whole number"),
         ({"width": 1.0}, "give a size"),
         ({"size": 1, "target": "age"}, "column of labels"),
-        ({"budget": 1, "per_class": True, "target": "age"}, "column of labels"),
         ({"size": 1, "known": ["state"]}, "among the known"),
         ({"size": 1, "known": ["height"]}, "known column 'height'"),
     ],

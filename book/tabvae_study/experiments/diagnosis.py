@@ -67,12 +67,12 @@ def compare_sets(session: Session, dataset: str, alpha: float, seed: int) -> Out
     if dataset == "grades":
         trees = HistGradientBoostingClassifier(max_iter=40, max_depth=3, random_state=seed)
         train, calibration_rows = with_gaps(grades(500, generator), generator), 250
-        sets = MaskedSets(alpha=alpha, model=trees, target="label").fit(train, train.label)
+        sets = MaskedSets("exact", alpha, model=trees, target="label", per_class=False).fit(train, train.label)
         pools = [grades(calibration_rows + 400, generator) for _ in range(repeats)]
     else:
         birds, calibration_rows = penguins().sample(frac=1, random_state=seed), 140
         imputer, _ = session.fit(model_for(session, seed), with_gaps(birds[:130], generator))
-        sets = MaskedSets(alpha=alpha, model=imputer, target="label")
+        sets = MaskedSets("exact", alpha, model=imputer, target="label", per_class=False)
         pools = [birds[130:].sample(frac=1, random_state=generator) for _ in range(repeats)]
     tables = []
     for pool in pools:
