@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ..checks import RandomState, check_alpha, draw_seed
 from ..schema.possible import without_wild
 from ..settings import Training
-from ..training import seeded, train
+from ..training import seeded, train, validation_split
 
 
 def pinball_loss(quantiles: Tensor, y: Tensor, levels: Tensor) -> Tensor:
@@ -60,7 +60,7 @@ class QuantileNetwork(BaseEstimator):
         with seeded(draw_seed(self.random_state)):
             hidden = [[nn.Linear(size, 64), nn.ReLU(), nn.Dropout(self.dropout)] for size in (x.shape[1], 64)]
             self.layers_ = nn.Sequential(*hidden[0], *hidden[1], nn.Linear(64, 2))
-            check, rest = torch.randperm(len(x)).tensor_split([max(len(x) // 10, 1)])
+            check, rest = validation_split(torch.randperm(len(x)))
             train(
                 self.layers_,
                 lambda _: loss(rest[torch.randint(len(rest), (recipe.batch,))]),

@@ -25,7 +25,7 @@ class ImputerTarget(Predictor):
     def __init__(self, imputer: Imputer, target: Hashable, alpha: float, of_labels: bool) -> None:
         check_is_fitted(imputer)
         self.imputer, self.target, self.alpha = copy.deepcopy(imputer), target, alpha
-        self.schema = self.imputer.schema_
+        self.schema, self.fitted_on = self.imputer.schema_, self.imputer.row_hashes_
         [self.position] = self.schema.positions([target], "target")
         self.column = column = self.schema.modelled[self.position]
         self.columns = [other for other in self.schema.modelled if other is not column]
@@ -57,6 +57,11 @@ class ImputerTarget(Predictor):
         rows = self.read(X)[1]
         cells = np.delete(rows.cells.where(rows.observed, torch.nan).numpy(), self.position, axis=1)
         return cells if rows.subject is None else np.column_stack([cells, rows.subject.float()])
+
+    def hashes(self, X: Table, y: np.ndarray) -> np.ndarray:
+        rows, cells = self.read(X)[1], y if isinstance(self.column, Labels) else self.column.encode_numbers(y)
+        rows.cells[:, self.position], rows.observed[:, self.position] = torch.from_numpy(cells), True
+        return rows.hashes()
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         whole = torch.from_numpy(np.insert(rows, self.position, np.nan, axis=1))

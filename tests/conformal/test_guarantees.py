@@ -119,7 +119,7 @@ def test_a_calibration_that_fails_leaves_the_last_one_whole(imputer):
     cqr = MaskedCQR(model=imputer, target="y").calibrate(HELD, HELD.y)
     form = Questionnaire(imputer, "y", budget=1).calibrate(HELD)
     before = cqr.predict_interval(NEW), form.run(NEW)
-    imputer.set_params(max_steps=2).fit(HELD)
+    imputer.set_params(max_steps=2).fit(NEW)
     for call in (lambda: cqr.calibrate(HELD, HELD.y[:5]), lambda: form.calibrate(HELD.assign(y="high"))):
         with pytest.raises(ValueError):
             call()
@@ -215,3 +215,10 @@ def test_training_rows_are_told_from_a_tables_own_repeats(distinct):
     rows = np.random.default_rng(0).integers(distinct, size=500)
     with pytest.raises(ValueError, match="500 of the 500"):
         refuse_training_rows(rows, rows[::-1])
+
+
+@KINDS
+def test_an_imputers_training_rows_are_refused(imputer, kind):
+    for rows in TRAIN, TABLE[50:].iloc[::-1, ::-1]:
+        with pytest.raises(ValueError, match="equal rows that the model was fitted on"):
+            calibrated(kind, imputer, rows)

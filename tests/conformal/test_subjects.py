@@ -39,7 +39,7 @@ def test_a_subjects_other_visits_count_as_they_do_for_the_imputer(imputer):
 
 @pytest.mark.parametrize(("held", "others"), [(FAMILIAR, NEW), (NEW, FAMILIAR)], ids=["familiar", "new"])
 def test_familiar_and_new_subjects_do_not_vouch_for_each_other(imputer, held, others, tmp_path):
-    Questionnaire(imputer, "kind", size=1, unaskable=["y"]).calibrate(held).save(tmp_path / "form")
+    Questionnaire(imputer, "kind", size=1, unaskable=["y"]).calibrate(held).save(tmp_path / "form", with_rows=True)
     calls = [
         MaskedCQR(model=imputer, target="y").calibrate(held, held.y).predict_interval,
         MaskedSets(model=imputer, target="kind").calibrate(held, held.kind).predict_set,
@@ -63,14 +63,14 @@ def test_a_live_case_takes_its_subject_as_a_fact(imputer):
 
 
 def test_whole_rows_are_predicted_only_to_imagine_their_answers(imputer, monkeypatch):
-    whole, forward = [], RowAttention.forward
+    whole, predict = [], RowAttention.predict
 
-    def counted(self, x, *arguments, **options):
-        cells = forward(self, x, *arguments, **options)
-        whole.append(len(x) * (cells.point.shape[1] > 1))
+    def counted(self, rows, *arguments, **options):
+        cells = predict(self, rows, *arguments, **options)
+        whole.append(len(rows) * (cells.point.shape[1] > 1))
         return cells
 
-    monkeypatch.setattr(RowAttention, "forward", counted)
+    monkeypatch.setattr(RowAttention, "predict", counted)
     MaskedCQR(model=imputer, target="y").calibrate(NEW, NEW.y).predict_interval(NEW)
     MaskedSets(model=imputer, target="kind").calibrate(NEW, NEW.kind).predict_set(NEW)
     assert whole and not any(whole)
@@ -97,7 +97,7 @@ def unnamed_visits(people, each, seed):
 def test_twins_with_no_name_withdraw_the_guarantee_from_strangers(tmp_path):
     table, strangers = unnamed_visits(80, 6, 0), unnamed_visits(100, 3, 1)
     imputer = Imputer(max_steps=30, random_state=0).fit(table[:280])
-    Questionnaire(imputer, "y", budget=3).calibrate(table[280:440]).save(tmp_path / "form")
+    Questionnaire(imputer, "y", budget=3).calibrate(table[280:440]).save(tmp_path / "form", with_rows=True)
     form = Questionnaire.load(tmp_path / "form")
     with pytest.warns(RepeatsWarning, match="no twin"):
         guaranteed = form.run(pd.concat([table[440:], strangers])).guaranteed.to_numpy()
@@ -123,3 +123,13 @@ def test_twins_withdraw_the_guarantee_of_a_model_that_cannot_tell_them():
     assert not cqr.coverage(people[[*"abc"]], people.y).guaranteed.any()
     with warnings.catch_warnings(action="error"):
         assert cqr.calibrate(people[[*"abc"]], people.y).coverage(people[[*"abc"]], people.y).guaranteed["all rows"]
+
+
+def test_a_questionnaire_that_holds_training_rows_is_saved_only_when_told_to(imputer, tmp_path):
+    form = Questionnaire(imputer, "y", budget=0).calibrate(NEW)
+    with pytest.raises(ValueError, match="with_rows=True"):
+        form.save(tmp_path / "form")
+    assert not list(tmp_path.iterdir())
+    form.save(tmp_path / "form", with_rows=True)
+    with pytest.raises(ValueError, match="fitted on"):
+        Questionnaire.load(tmp_path / "form").calibrate(TRAIN)

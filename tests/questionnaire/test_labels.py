@@ -1,6 +1,5 @@
 import datetime
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -134,15 +133,6 @@ def test_it_saves_with_its_options(form, table, tmp_path):
     loaded = Questionnaire.load(tmp_path / "form")
     pd.testing.assert_frame_equal(loaded.run(table[700:730]), form.run(table[700:730]))
     assert (loaded.size, loaded.per_class, loaded.known) == (1, True, ["age"])
-
-
-def test_a_file_of_format_2_still_gives_its_results():
-    saved = Path(__file__).parents[1] / "saved"
-    result = Questionnaire.load(saved / "2" / "diagnosis.safetensors").run(pd.read_csv(saved / "table.csv"))
-    expected = pd.read_json(saved / "2" / "diagnosis.json", lines=True)
-    for found, stored in zip(result.pop("probabilities"), expected.pop("probabilities"), strict=True):
-        assert found == pytest.approx(stored, abs=1e-3)
-    pd.testing.assert_frame_equal(result[expected.columns], expected, check_dtype=False)
 
 
 def test_a_label_with_too_few_rows_is_never_ruled_out(imputer, table):

@@ -192,9 +192,9 @@ def settings_of(benchmark: str, case: str, size: int) -> Key:
 def one_image(session: Session, repeat: int, model: str) -> Outcome:
     """The time to complete one image from a tenth of its pixels. Each repeat has another digit."""
     imputer = Imputer.load(mnist.weights_path(model), "cpu")
-    _, x, observed = imputer.encode(hide_cells(mnist.packaged_images().iloc[[500 * repeat % 5000]], repeat, 0.9))
+    _, rows = imputer.read(hide_cells(mnist.packaged_images().iloc[[500 * repeat % 5000]], repeat, 0.9))
     network, calls = imputer.model_, 50 if imputer.model_.has_latent else 1  # one pass is too quick to time alone
-    seconds = np.median([timed(network.in_chunks, network.sample, x, observed)[1] for _ in range(calls)])
+    seconds = np.median([timed(network.in_chunks, network.sample, rows)[1] for _ in range(calls)])
     return Outcome(pd.DataFrame({"seconds": [seconds]}))
 
 

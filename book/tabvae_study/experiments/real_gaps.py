@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier, LGBMRegressor
+from numpy.typing import ArrayLike
 
+from tabvae.checks import Table
 from tabvae.conformal import GaussianLinear, MaskedCQR, MaskedSets
 from tabvae.conformal.scores import score
 from tabvae.datasets import load_dataset
@@ -45,7 +47,7 @@ def rows_of(outcome: str, generator: np.random.Generator) -> tuple[pd.DataFrame,
     return stays.drop(columns=[PHYSIONET[outcome], "Outcome"]), stays[PHYSIONET[outcome]]
 
 
-def fitted_pair(X: pd.DataFrame, y: pd.Series, alpha: float) -> tuple[LGBMRegressor, LGBMRegressor]:
+def fitted_pair(X: Table, y: ArrayLike, alpha: float) -> tuple[LGBMRegressor, LGBMRegressor]:
     lower, upper = (LGBMRegressor(objective="quantile", alpha=level, **TREES) for level in (alpha / 2, 1 - alpha / 2))
     return lower.fit(X, y), upper.fit(X, y)
 

@@ -31,7 +31,9 @@ def as_table(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
 
 
 def model_for(session: Session, seed: int) -> Imputer:
-    return Imputer(max_steps=None if session.full else 100, device=session.device, random_state=seed)
+    return Imputer(
+        max_steps=None if session.full else 100, whole_numbers=False, device=session.device, random_state=seed
+    )
 
 
 def train_and_pool(dataset: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
