@@ -113,8 +113,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._warn_of_unused()
         return self
 
-    def recipe_for(self, rows: int, columns: int) -> Recipe:
-        """The settings with which `fit` would train on a table of this shape."""
+    def recipe_for(self, rows: int, columns: int) -> Any:
+        """The model's settings, with which `fit` would train on a table of this shape."""
         chosen = (self.settings or {}) | ({} if self.max_steps is None else {"steps": self.max_steps})
         return recipe_for(self.model, rows, columns, self.image_shape is not None, chosen)
 

@@ -1,8 +1,10 @@
+import copy
+
 import pytest
 import torch
 
 from tabvae.models import Recipe
-from tabvae.training import hide, seeded, train
+from tabvae.training import batches, hide, seeded, train
 from tabvae.training.adamw import AdamW
 from tabvae.training.muon import Muon
 
@@ -50,7 +52,7 @@ def test_adamw_matches_torch_and_skips_a_step_without_a_gradient():
     with seeded(0):
         first, second = torch.randn(2, 24)
     ours, theirs = (torch.nn.Parameter(torch.ones(24)) for _ in range(2))
-    steppers = AdamW([ours], 0.1, 0.1), torch.optim.AdamW([theirs], 0.1, betas=(0.9, 0.98), weight_decay=0.1)
+    steppers = AdamW([ours], 0.1, 0.1, 0.98), torch.optim.AdamW([theirs], 0.1, betas=(0.9, 0.98), weight_decay=0.1)
     for gradient in (first, None, second):
         ours.grad = theirs.grad = gradient
         for stepper in steppers:
@@ -78,3 +80,36 @@ def test_muons_momentum_never_becomes_a_denormal_float_once_a_gradient_stops():
         matrix.grad = None
         momentum = stepper.momentum[matrix.shape]
         assert ((momentum == 0) | (momentum.abs() >= torch.finfo().smallest_normal)).all()
+
+
+def test_a_plain_training_is_torchs_adam():
+    with seeded(0):
+        x, ours = torch.randn(30, 4), torch.nn.Linear(4, 1)
+    theirs = copy.deepcopy(ours)
+
+    def loss(layer):
+        return (layer(x)[:, 0] - x.prod(1)).square().mean()
+
+    recipe = Recipe(steps=200, learning_rate=0.01, weight_decay=0.0)
+    train(ours, lambda _: loss(ours), lambda: loss(ours), recipe, keep="last", plain=True)
+    adam = torch.optim.Adam(theirs.parameters(), 0.01)
+    for _ in range(200):
+        adam.zero_grad()
+        loss(theirs).backward()
+        adam.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("offset", [0, -20])
+@pytest.mark.parametrize(("patience", "checks"), [(0, 9), (1, 2), (2, 5), (4, 9)])
+def test_patience_runs_out_when_the_gains_are_too_small(patience, checks, offset):
+    layer, scores = torch.nn.Linear(1, 1), iter(offset + torch.tensor([9, 9.5, 8, 7.999, 7.998, 8, 5, 6, 7]))
+    history = train(layer, lambda _: layer.bias.sum(), lambda: next(scores), Recipe(steps=9), patience=patience)
+    assert len(history) == checks
+
+
+def test_a_pass_meets_each_row_once():
+    with seeded(0):
+        stream = batches(torch.arange(10, 20), 4, in_passes=True)
+        first, second = (torch.cat([next(stream) for _ in range(3)]) for _ in range(2))
+    assert sorted(first.tolist()) == sorted(second.tolist()) == list(range(10, 20)) and not first.equal(second)

@@ -1,6 +1,7 @@
 """Models that answer one question: given these observed cells, what is the distribution of every cell?"""
 
 from dataclasses import fields
+from typing import Any
 
 from ..settings import check
 from .base import Model, Overrides
@@ -41,7 +42,7 @@ def own_settings(model: type[Model], settings: Overrides) -> Overrides:
     return {name: value for name, value in settings.items() if name in model.Settings.names()}
 
 
-def recipe_for(model: str | type[Model], rows: int, columns: int, image: bool, chosen: Overrides) -> Recipe:
+def recipe_for(model: str | type[Model], rows: int, columns: int, image: bool, chosen: Overrides) -> Any:
     """What the model is built from on a table of this shape: the `chosen` settings, and its defaults for the rest."""
     kind = model_class(model)
     return kind.recipe_for(rows, columns, image, own_settings(kind, chosen))

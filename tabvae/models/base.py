@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..progress import progress
-from ..training import History, hide, in_float32, seeded, train, validation_rows, validation_split
+from ..training import History, batches, hide, in_float32, seeded, train, validation_rows, validation_split
 from .batch import Batch
 from .cells import EVERY, Cells, Layout, only
 from .settings import PlainSettings, Recipe
@@ -73,7 +73,7 @@ class Model(nn.Module):
         return {"steps": min(max(2 * rows, 800), 4000)}
 
     @classmethod
-    def recipe_for(cls, rows: int, columns: int, image: bool, chosen: Overrides) -> Recipe:
+    def recipe_for(cls, rows: int, columns: int, image: bool, chosen: Overrides) -> Any:
         """The `chosen` settings, and the `defaults` for the rest."""
         return cls.Settings(**cls.defaults(rows, columns, image) | chosen)
 
@@ -88,11 +88,13 @@ class Model(nn.Module):
         order = torch.randperm(len(x), generator=generator, device=x.device)
         held_out, rest = validation_split(order, MOST_VALIDATION_ROWS)
         self.register_buffer("held_out", held_out, persistent=False)
-        whole = rows[validation_rows(held_out, x.shape[1])]
+        plain = recipe.training == "authors"
+        whole = rows[held_out if plain else validation_rows(held_out, x.shape[1])]
         check = whole.showing(hide(whole.observed, recipe.p_max))
+        stream = batches(rest, recipe.batch, in_passes=plain)
 
         def loss(progress: float) -> Tensor:
-            batch = rest[torch.randint(len(rest), (recipe.batch,))]
+            batch = next(stream)
             return self.loss(x[batch], present[batch], hide(present[batch], recipe.p_max), progress)
 
         def validate() -> Tensor:
@@ -107,7 +109,9 @@ class Model(nn.Module):
                 return terms | {"validation_loss": float(self.loss(whole.cells, whole.observed, check.observed, 1.0))}
 
         learns = any(parameter.requires_grad for parameter in self.parameters())
-        return train(self, loss, validate, recipe, verbose, measure, recipe.keep) if learns else []
+        return (
+            train(self, loss, validate, recipe, verbose, measure, recipe.keep, recipe.patience, plain) if learns else []
+        )
 
     def loss(self, x: Tensor, present: Tensor, observed: Tensor, progress: float = 1.0) -> Tensor:
         """The loss when the model sees only the `observed` ones of the `present` cells, `progress` into training.

@@ -26,10 +26,16 @@ class ValidationSettings(Recipe):
     """The settings of a model that holds a tenth of the rows out to validate on, as all but row attention do.
 
     Arguments:
+        training: "authors" trains as Lewis et al.'s code does: by plain Adam at a constant rate, in passes over the
+            rows. Their four models then default to their rate, batch, patience and epochs, with no floor under the
+            deviations. There is a check after each epoch, so `checks` sets the number of epochs.
+        patience: Training stops after this many checks with no gain of 0.1%; 0 means never.
         keep: The weights to keep: those with the best validation "error" or "loss", or the "last".
         shared_validation: Whether the validation rows depend on the seed alone, and so are the same for every model.
     """
 
+    training: Literal["ours", "authors"] = "ours"
+    patience: NotNegative[int] = 0
     keep: Literal["error", "loss", "last"] = "error"
     shared_validation: bool = False
 

@@ -88,7 +88,8 @@ def as_format_3(state: State, tensors: Tensors) -> tuple[State, Tensors]:
 
 
 def as_format_4(state: State, tensors: Tensors) -> tuple[State, Tensors]:
-    recipe = {"least_deviation": 0.0 if state["recipe"]["log_variance"] else 0.02} | state["recipe"]
+    least_deviation = 0.0 if state["recipe"]["log_variance"] else 0.02
+    recipe = {"least_deviation": least_deviation, "training": "ours", "patience": 0} | state["recipe"]
     renamed = {}
     for name, tensor in tensors.items():
         module, dot, rest = name.partition(".")

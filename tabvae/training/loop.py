@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from statistics import fmean
 
 import torch
@@ -21,14 +21,17 @@ WARM_UP, COOL_DOWN = 0.05, 0.7
 
 SMALLEST_MUON_SIDE = 16
 
+LEAST_GAIN = 1e-3
+"""Patience starts anew when the validation score has fallen by this share."""
 
-def optimisers(module: nn.Module, recipe: Training) -> list[AdamW | Muon]:
+
+def optimisers(module: nn.Module, recipe: Training, plain: bool) -> list[AdamW | Muon]:
     """AdamW, or Muon for the hidden matrices and AdamW for the rest."""
     weights = [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear | StackedLinear)]
     matrices = {weight: None for weight in weights if recipe.muon and min(weight.shape[-2:]) >= SMALLEST_MUON_SIDE}
     rest = [parameter for parameter in module.parameters() if parameter not in matrices]
     rate, decay = recipe.learning_rate, recipe.weight_decay
-    return [AdamW(rest, rate, decay), Muon(list(matrices), rate, decay)]
+    return [AdamW(rest, rate, decay, beta2=0.999 if plain else 0.98), Muon(list(matrices), rate, decay)]
 
 
 @torch.enable_grad()
@@ -40,15 +43,19 @@ def train(
     verbose: bool = False,
     measure: Callable[[], dict[str, float]] = dict,
     keep: str = "error",
+    patience: int = 0,
+    plain: bool = False,
 ) -> History:
     """Minimise `loss(progress)` for `recipe.steps` steps, and keep the weights of the best check.
 
     A check notes the mean loss since the last one, the error from `validate`, and whatever `measure` adds. The best
     has the lowest "error", has the lowest validation "loss", which `measure` must then give, or is the "last".
+    Training stops early after `patience` checks with no gain. A `plain` one has Adam's usual betas, and no schedule.
     """
     steps, steps_between_checks = recipe.steps, math.ceil(recipe.steps / recipe.checks)
-    steppers, history, losses = optimisers(module, recipe), [], []
+    steppers, history, losses = optimisers(module, recipe, plain), [], []
     best, best_state = math.inf, module.state_dict()
+    last_gain, waited = math.inf, 0
     module.train()
     bar = progress(range(1, steps + 1), "Training", verbose)
     for step in bar:
@@ -58,8 +65,9 @@ def train(
             raise FloatingPointError(f"The loss became {value.item()} at step {step}; try a lower learning_rate.")
         losses.append(value.item())
         value.backward()
+        schedule = 1 if plain else min(done / WARM_UP, (1.01 - done) / COOL_DOWN, 1)
         for stepper in steppers:
-            stepper.lr = recipe.learning_rate * min(done / WARM_UP, (1.01 - done) / COOL_DOWN, 1)
+            stepper.lr = recipe.learning_rate * schedule
             stepper.step()
         module.zero_grad()
         if (steps - step) % steps_between_checks == 0:
@@ -73,11 +81,24 @@ def train(
             score = -step if keep == "last" else check["validation_loss" if keep == "loss" else "validation"]
             if score < best:
                 best, best_state = score, copy.deepcopy(module.state_dict())
+            if score + LEAST_GAIN * abs(score) < last_gain:
+                last_gain, waited = score, 0
+            elif (waited := waited + 1) == patience:
+                break
     if not math.isfinite(best):
         raise FloatingPointError("The validation loss was never finite; try a lower learning_rate.")
     module.load_state_dict(best_state)
     module.eval()
     return history
+
+
+def batches(rows: Tensor, size: int, in_passes: bool) -> Iterator[Tensor]:
+    """Endless batches of these rows: drawn at random, or else in shuffled passes over them all."""
+    while True:
+        if in_passes:
+            yield from rows[torch.randperm(len(rows))].split(size)
+        else:
+            yield rows[torch.randint(len(rows), (size,))]
 
 
 def hide(present: Tensor, p_max: float, power: float = 1.0) -> Tensor:

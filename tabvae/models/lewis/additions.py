@@ -1,6 +1,7 @@
 """What we add to the paper's PVAE. Each addition is a setting, which the authors' sizes switch off."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -27,7 +28,7 @@ class PVAE(PaperPVAE):
     TE-PVAE's settings.
     """
 
-    Settings: type[PVAESettings] = TransformerEncoderSettings  # type: ignore[misc]
+    Settings: ClassVar[type[PVAESettings]] = TransformerEncoderSettings
     name = "te-pvae"
 
     def __init__(

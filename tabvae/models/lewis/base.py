@@ -1,11 +1,15 @@
 """What the paper's four models have in common: their tokens, their readout, and how they find their sizes."""
 
-from typing import ClassVar
+import math
+from typing import Any, ClassVar
 
-from ..base import Model, Overrides
+import torch
+
+from ...training import validation_split
+from ..base import MOST_VALIDATION_ROWS, Model, Overrides
 from ..readout import Readout
-from ..settings import LewisSettings, Recipe
-from .sizes import WIDE, sizes_of
+from ..settings import LewisSettings
+from .sizes import CHOICES, WIDE, sizes_of
 from .tokens import Form, Tokens
 
 RANGE_SPREAD = 0.25
@@ -26,13 +30,17 @@ class PaperModel(Model):
         return settings
 
     @classmethod
-    def recipe_for(cls, rows: int, columns: int, image: bool, chosen: Overrides) -> Recipe:
-        """Two choices bring defaults of their own."""
-        implied: Overrides = {}
-        for name, case in ("sizes", "authors"), ("elbo", "joint"):
-            if chosen.get(name) == case:
-                implied |= sizes_of(cls.name, case)
-        return super().recipe_for(rows, columns, image, implied | chosen)
+    def recipe_for(cls, rows: int, columns: int, image: bool, chosen: Overrides) -> Any:
+        """Some choices bring defaults of their own. The authors count their training in epochs, with a check each."""
+        settings: Overrides = {}
+        for case, (name, value) in CHOICES.items():
+            if chosen.get(name) == value:
+                settings |= sizes_of(cls.name, case)
+        settings |= chosen
+        if settings.get("training") == "authors" and "steps" not in chosen:
+            _, rest = validation_split(torch.arange(rows), MOST_VALIDATION_ROWS)
+            settings["steps"] = settings["checks"] * math.ceil(len(rest) / settings["batch"])
+        return super().recipe_for(rows, columns, image, settings)
 
     def tokens_of(self, form: Form) -> Tokens:
         spread = RANGE_SPREAD if self.recipe.scaling == "range" else 1.0

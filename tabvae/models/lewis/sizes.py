@@ -1,23 +1,22 @@
 """The sizes of the four models, where they differ from the plain values of their settings.
 
-A line has one value for all four, or a value for each of the `NAMES`, in which `_` changes nothing.
+A line has one value for all four, or a value for each of the `NAMES`, in which None changes nothing.
 """
 
 from ..base import Overrides
 
 NAMES = "p-pvae", "te-pvae", "t-pvae", "rupert"
-_ = None
 
 WIDE = 64
 """A table is wide if it has more columns than this. ISABs then replace SABs."""
 
 SIZES: dict[str, Overrides] = {
     "table": {
-        "width": (128, _, _, _),
-        "blocks": (_, 2, _, _),
-        "latent": (_, _, 4, _),
-        "kl_weight": (_, _, 0.1, _),
-        "squared_error": (_, _, _, 10.0),
+        "width": (128, None, None, None),
+        "blocks": (None, 2, None, None),
+        "latent": (None, None, 4, None),
+        "kl_weight": (None, None, 0.1, None),
+        "squared_error": (None, None, None, 10.0),
         "batch": 128,
         "learning_rate": (0.012, 0.012, 0.012, 0.008),
         "muon": True,
@@ -25,14 +24,14 @@ SIZES: dict[str, Overrides] = {
     "wide": {
         "width": (32, 16, 16, 16),
         "embedding": 4,
-        "heads": (_, 1, 1, 1),
-        "blocks": (_, 1, 1, 1),
-        "inducing": (_, 8, 8, 8),
-        "seeds": (_, 2, _, _),
-        "hidden": (16, 16, _, _),
-        "latent": (4, 4, 2, _),
-        "draws": (4, 4, 4, _),
-        "kl_weight": (1.0, 1.0, _, _),
+        "heads": (None, 1, 1, 1),
+        "blocks": (None, 1, 1, 1),
+        "inducing": (None, 8, 8, 8),
+        "seeds": (None, 2, None, None),
+        "hidden": (16, 16, None, None),
+        "latent": (4, 4, 2, None),
+        "draws": (4, 4, 4, None),
+        "kl_weight": (1.0, 1.0, None, None),
         "p_max": 0.8,
         "steps": (600, 600, 600, 1000),
         "batch": (128, 32, 16, 16),
@@ -41,18 +40,18 @@ SIZES: dict[str, Overrides] = {
         "muon": False,
     },
     "image": {
-        "width": (288, 16, 16, _),
-        "embedding": (64, _, _, 32),
-        "heads": (_, 1, 1, _),
-        "blocks": (_, 1, 1, 2),
-        "inducing": (_, 16, 64, 49),
-        "seeds": (_, 100, _, _),
-        "hidden": (256, 256, _, _),
-        "latent": (64, 64, 2, _),
-        "draws": (_, _, 4, _),
-        "kl_weight": (0.03, 0.03, 0.03, _),
-        "kl_growth": (2.0, 2.0, _, _),
-        "squared_error": (_, _, _, 30),
+        "width": (288, 16, 16, None),
+        "embedding": (64, None, None, 32),
+        "heads": (None, 1, 1, None),
+        "blocks": (None, 1, 1, 2),
+        "inducing": (None, 16, 64, 49),
+        "seeds": (None, 100, None, None),
+        "hidden": (256, 256, None, None),
+        "latent": (64, 64, 2, None),
+        "draws": (None, None, 4, None),
+        "kl_weight": (0.03, 0.03, 0.03, None),
+        "kl_growth": (2.0, 2.0, None, None),
+        "squared_error": (None, None, None, 30),
         "p_max": (0.92, 0.92, 0.92, 0.8),
         "steps": (12_000, 8000, 3500, 13_000),
         "batch": (32, 48, 16, 16),
@@ -64,34 +63,34 @@ SIZES: dict[str, Overrides] = {
         "scaling": "range",
         "width": (20, 64, 64, 64),
         "embedding": 10,
-        "scaled_sum": (False, _, _, _),
-        "heads": (_, 4, 4, 4),
-        "mix_heads": (_, True, True, True),
-        "blocks": (_, 4, 4, 6),
-        "decoder_blocks": (_, _, 4, _),
-        "inducing": (_, _, _, 16),
-        "seeds": (_, 4, _, _),
-        "encoding": (_, 20, _, _),
-        "hidden": (100, 100, _, _),
-        "taper": (0.5, 0.5, _, _),
-        "activation": ("relu", "relu", _, _),
-        "latent": (10, 10, 64, _),
-        "direct_latent": (_, _, True, _),
-        "shared_readout": (_, _, True, True),
+        "scaled_sum": (False, None, None, None),
+        "heads": (None, 4, 4, 4),
+        "mix_heads": (None, True, True, True),
+        "blocks": (None, 4, 4, 6),
+        "decoder_blocks": (None, None, 4, None),
+        "inducing": (None, None, None, 16),
+        "seeds": (None, 4, None, None),
+        "encoding": (None, 20, None, None),
+        "hidden": (100, 100, None, None),
+        "taper": (0.5, 0.5, None, None),
+        "activation": ("relu", "relu", None, None),
+        "latent": (10, 10, 64, None),
+        "direct_latent": (None, None, True, None),
+        "shared_readout": (None, None, True, True),
         "sigmoid": True,
         "log_variance": True,
-        "variance": ("fixed", "fixed", "predicted", _),
-        "deviation": (0.02**0.5, 0.02**0.5, _, _),
-        "kl_weight": (1.0, 1.0, 0.1, _),
-        "kl_start": (1.0, 1.0, 1.0, _),
-        "kl_growth": (0.0, 0.0, 0.0, _),
-        "squared_error": (_, _, _, 0.0),
-        "label_weight": (_, _, _, 0.1),
-        "draws": (100, 100, 100, _),
-        "reconstructions": (1000, 1000, 1000, _),
+        "variance": ("fixed", "fixed", "predicted", None),
+        "deviation": (0.02**0.5, 0.02**0.5, None, None),
+        "kl_weight": (1.0, 1.0, 0.1, None),
+        "kl_start": (1.0, 1.0, 1.0, None),
+        "kl_growth": (0.0, 0.0, 0.0, None),
+        "squared_error": (None, None, None, 0.0),
+        "label_weight": (None, None, None, 0.1),
+        "draws": (100, 100, 100, None),
+        "reconstructions": (1000, 1000, 1000, None),
         "p_max": (0.99, 0.99, 0.99, 0.5),
         "keep": "loss",
-        # The rest is ours. The authors run Adam for up to millions of steps, at rates that need no floor.
+        # The rest is our training of those networks, which is far shorter than theirs.
         "least_deviation": 0.01,
         "steps": (3000, 1400, 600, 600),
         "batch": 64,
@@ -99,8 +98,19 @@ SIZES: dict[str, Overrides] = {
         "weight_decay": 0.01,
         "muon": True,
         "checks": 40,
-        "checked_draws": (4, 4, 4, _),
+        "checked_draws": (4, 4, 4, None),
         "shared_validation": True,
+    },
+    # The defaults of their code for a small table. For T-PVAE, those of its commit 3fc733b, which has no schedule.
+    "authors' training": {
+        "least_deviation": 0.0,
+        "batch": (100, 100, 100, 512),
+        "learning_rate": (1e-3, 1e-4, 1e-4, 1e-4),
+        "weight_decay": 0.0,
+        "muon": False,
+        "checks": (3000, 30_000, 30_000, 6000),
+        "patience": (0, 3000, 3000, 1000),
+        "keep": "loss",
     },
     # With elbo="joint", a KL weight that starts high makes z learn what the columns share first. If it starts low, each
     # column may get a dimension of its own, and a Gaussian with independent dimensions cannot keep their correlation.
@@ -115,9 +125,12 @@ SIZES: dict[str, Overrides] = {
     },
 }
 
+CHOICES = {"authors": ("sizes", "authors"), "joint": ("elbo", "joint"), "authors' training": ("training", "authors")}
+"""The parts that a setting's value selects. Each is laid over those before it."""
+
 
 def sizes_of(model: str, case: str) -> Overrides:
     """One model's column of one part of the table."""
     place = NAMES.index(model)
     column = {name: line[place] if isinstance(line, tuple) else line for name, line in SIZES[case].items()}
-    return {name: value for name, value in column.items() if value is not _}
+    return {name: value for name, value in column.items() if value is not None}

@@ -123,7 +123,7 @@ def fit_source_gates(
 
     def loss(progress: float = 1.0) -> Tensor:
         batch = weights.multinomial(SOURCE_GATES.batch, True)
-        of_batch = [Guess(guess.values[batch], guess.count[batch]) for guess in guesses]
+        of_batch = [Guess(guess.values[batch], guess.counts[batch]) for guess in guesses]
         mixed, truth = gates(cells[batch], of_batch, rows.observed[batch], EVERY), rows.cells[batch]
         costs = mixed.squared_error(truth) - LIKELIHOOD * mixed.log_prob(truth)
         return mean_where(costs, hidden[batch]) + SOURCES_PRIOR * squares(terms) / hidden.sum()

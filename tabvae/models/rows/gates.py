@@ -77,10 +77,10 @@ class Gate(GateLayers):
 
 
 class Guess(NamedTuple):
-    """The answer of a source that gives no deviations. It has no say where its `count` is 0."""
+    """The answer of a source that gives no deviations. It has no say where its `counts` are 0."""
 
     values: Tensor  # (rows, columns, most levels): a label's probabilities, or first a number's mean
-    count: Tensor  # (rows, columns): how many rows or models are behind it
+    counts: Tensor  # (rows, columns): how many rows or models are behind each
 
 
 class SourceGate(GateLayers):
@@ -93,11 +93,11 @@ class SourceGate(GateLayers):
         numbers = cells.loc.shape[1]
         means, probabilities = guess.values[:, :numbers, 0], guess.values[:, numbers:]
         deviation = cells.variance[:, :numbers].sqrt()
-        evidence = [log_variance(cells), disagreement(cells, means, probabilities, deviation), guess.count.log1p() - 1]
+        evidence = [log_variance(cells), disagreement(cells, means, probabilities, deviation), guess.counts.log1p() - 1]
         odds, spread = self.decide(evidence, observed, columns)
         scale = deviation * (2 * spread[:, :numbers, 0]).exp() + SHARPEST
         source = Cells.gaussian(means, scale, probabilities.log().clamp(min=IMPOSSIBLE))
-        return cells.blend(source, log_shares((4 * odds).where(guess.count[..., None] > 0, IMPOSSIBLE)))
+        return cells.blend(source, log_shares((4 * odds).where(guess.counts[..., None] > 0, IMPOSSIBLE)))
 
 
 class SourceGates(nn.ModuleList):

@@ -12,7 +12,7 @@ from ...training import History
 from ..base import Model, Overrides
 from ..batch import Batch
 from ..cells import EVERY, Cells, Layout, only
-from ..settings import Recipe, RowSettings
+from ..settings import RowSettings
 from ..subjects import MANY_TWINS, subjects_of
 from . import fitting
 from .gates import Gate, SourceGates, log_shares
@@ -95,9 +95,9 @@ class RowAttention(Model):
         return settings | {"steps": steps, "stored_rows": stored_rows, "shortlist": 96, "bundle": 16, "rounds": 300}
 
     @classmethod
-    def recipe_for(cls, rows: int, columns: int, image: bool, chosen: Overrides) -> Recipe:
-        settings = cls.defaults(rows, columns, image) | chosen
-        return cls.Settings(**settings | {"stored_rows": min(settings["stored_rows"], rows)})
+    def recipe_for(cls, rows: int, columns: int, image: bool, chosen: Overrides) -> Any:
+        recipe = super().recipe_for(rows, columns, image, chosen)
+        return replace(recipe, stored_rows=min(recipe.stored_rows, rows))
 
     @classmethod
     def check_size(cls, layout: Layout) -> None:

@@ -73,14 +73,14 @@ class Trees(nn.Module):
         """A guess for each gap whose column has trees."""
         inputs, wanted = with_nan(rows), range(self.layout.columns)[columns]
         values = np.zeros((len(rows), len(wanted), self.layout.most_levels), np.float32)
-        count = np.zeros(values.shape[:2], np.float32)
+        counts = np.zeros(values.shape[:2], np.float32)
         for place, j in enumerate(wanted):
             if j in self.boosters and (holed := np.isnan(inputs[:, j])).any():
                 guess = self.boosters[j].predict(np.delete(inputs[holed], j, 1), num_threads=threads())
                 levels = self.layout.width_of(j)
                 values[holed, place, :levels] = np.column_stack([1 - guess, guess] if levels == 2 else [guess])
-                count[holed, place] = 1
-        return Guess(torch.from_numpy(values).to(rows.device), torch.from_numpy(count).to(rows.device))
+                counts[holed, place] = 1
+        return Guess(torch.from_numpy(values).to(rows.device), torch.from_numpy(counts).to(rows.device))
 
     def get_extra_state(self) -> Tensor:
         """The trees in LightGBM's text format, compressed, as bytes that a model file can hold."""

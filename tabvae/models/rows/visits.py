@@ -54,11 +54,11 @@ class Visits(nn.Module):
         if numbers := self.layout.numbers:
             shift = conditional_mean(self.within, *self.departures(rows, usual))
             usual.values[:, :numbers, 0] += shift.where(~rows.observed[:, :numbers], 0)
-        return Guess(usual.values[:, columns], usual.count[:, columns])
+        return Guess(usual.values[:, columns], usual.counts[:, columns])
 
     def departures(self, rows: Batch, usual: Guess) -> tuple[Tensor, Tensor]:
         """How far each number is from its subject's mean, or 0; and where that is known. Both are (rows, numbers)."""
-        known = (rows.observed & (usual.count > 0))[:, : self.layout.numbers]
+        known = (rows.observed & (usual.counts > 0))[:, : self.layout.numbers]
         return (rows.cells - usual.values[..., 0])[:, : self.layout.numbers].where(known, 0), known
 
     def usual(self, rows: Query) -> Guess:

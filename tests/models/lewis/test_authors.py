@@ -163,3 +163,19 @@ def test_they_save_and_load_with_their_history(name, people, tmp_path):
     loaded = Imputer.load(tmp_path / "model")
     pd.testing.assert_frame_equal(loaded.transform(people), imputer.transform(people))
     pd.testing.assert_frame_equal(loaded.history_, imputer.history_)
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "rate"), [("p-pvae", 9000, 1e-3), ("te-pvae", 90_000, 1e-4), ("rupert", 6000, 1e-4)]
+)
+def test_their_training_has_their_codes_steps_on_yacht(name, steps, rate):
+    recipe = recipe_for(name, 277, 7, False, {"sizes": "authors", "training": "authors"})
+    assert (recipe.steps, recipe.learning_rate) == (steps, rate)
+    assert not (recipe.muon or recipe.weight_decay or recipe.least_deviation)
+
+
+def test_their_training_checks_after_each_epoch_until_its_patience_ends(people):
+    history = fitted("p-pvae", people, None, training="authors", batch=20, checks=5).history_
+    assert history.step.tolist() == [3, 6, 9, 12, 15]  # 54 of the 60 rows train
+    stuck = fitted("p-pvae", people, None, training="authors", learning_rate=1e-9, patience=4)
+    assert len(stuck.history_) == 5
