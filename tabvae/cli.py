@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import shlex
+import signal
 import sys
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import tabvae
 
-from .messages import Options, spelled
+from .messages import Options, brief, spelled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,6 +50,7 @@ READING: dict[str, tuple[str, str, dict[str, Any]]] = {
     "parse_dates": ("COLUMN", "columns of dates", SEVERAL),
     "date_format": ("[COLUMN=]FORMAT", "such as %%d/%%m/%%Y", SEVERAL),
     "dayfirst": ("true", "the day comes before the month", YES_OR_NO),
+    "latest_year": ("YEAR", "a year of two digits is no later than this (default: 2068)", {"type": int}),
 }
 """`read_table`'s options: what each takes, its help, and the rest of its definition."""
 
@@ -79,6 +81,7 @@ def parser() -> Parser:
     option("--relations", metavar="false", default=True, help="do not hold fills to exact relations", **YES_OR_NO)
     option("--seed", metavar="N", type=int, default=0, help="the random seed (default: 0)")
     option("--marks", metavar="FILE", type=Path, help="also write a table that is True where a cell was filled")
+    option("--overwrite", action="store_true", help="replace an output or a marks file that exists")
     option("--imputations", metavar="N", type=int, help="write N completed tables, for R's mice::as.mids")
     option("--model", metavar="NAME", default="row-attention", help="the model (default: row-attention)")
     option("--max-steps", metavar="N", type=int, help="training steps (default: by the table's shape)")
@@ -107,7 +110,7 @@ def as_flags(options: Options) -> str:
     """Python's keyword arguments as the command takes them."""
     flags = []
     for name, value in options.items():
-        given = [] if value is ... else [str(value)] if name == "skiprows" else words_of(value)
+        given = [] if value is ... or name == "overwrite" else [str(value)] if name == "skiprows" else words_of(value)
         if any(re.match(r"-(?![\d.]*$)", word) for word in given):  # it would pass for an option
             flags += [f"{flag_of(name)}={quoted(word)}" for word in given]
         else:
@@ -138,7 +141,9 @@ def on_one_line(message: object) -> str:
 def columns_named(names: Sequence[str], table: "pd.DataFrame") -> list[Hashable]:
     known = {str(name): name for name in table}
     if unknown := [name for name in names if name not in known]:
-        raise ValueError(f"There is no column {unknown[0]!r}; the columns are {list(known)[:30]}.")
+        raise ValueError(
+            f"There is no column {unknown[0]!r}; the columns are {', '.join(map(brief, list(known)[:30]))}."
+        )
     return [known[name] for name in names]
 
 
@@ -174,21 +179,22 @@ def fill(arguments: argparse.Namespace) -> list[str]:
     where = table.columns.drop(columns_named(arguments.leave, table)).tolist()
     settings = {name: getattr(arguments, name) for name in ("model", "relations", "max_steps", "device")}
     settings |= {"categorical": columns_named(arguments.categorical, table), "random_state": arguments.seed}
+    settings["verbose"] = tabvae.progress.watched()
     [settings["subject"]] = columns_named([arguments.subject], table) if arguments.subject else [None]
     if many is not None and many < 2:
         raise ValueError(f"--imputations must be at least 2, not {many}.")
-    file.check_output(output, many=many or 0)
+    file.check_output(output, many or 0, arguments.overwrite)
     if arguments.marks:
         if arguments.marks.resolve() == output.resolve():
             raise ValueError(f"--marks is the output, {output}; choose another name.")
-        file.check_output(arguments.marks)
+        file.check_output(arguments.marks, overwrite=arguments.overwrite)
 
     if many:
-        tables = tabvae.impute_many(table, many, where=where, verbose=True, **settings)
+        tables = tabvae.impute_many(table, many, where=where, **settings)
         filled, schema = tables[0], tables.schema
         file.write_many(tables, output)
     else:
-        imputer = tabvae.Imputer(verbose=True, **settings).fit(table)
+        imputer = tabvae.Imputer(**settings).fit(table)
         filled, schema = imputer.transform(table, where), imputer.schema_
         file.write(filled, output)
     marks = file.marks(filled)
@@ -209,6 +215,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("error", Doubt)
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
         try:
             lines = fill(arguments)
         except Exception as error:  # the libraries that read files and name devices raise every kind
@@ -216,6 +223,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 1
         except KeyboardInterrupt:
             return INTERRUPTED
+        finally:
+            signal.signal(signal.SIGTERM, usual)
     lines += dict.fromkeys(f"Warning: {on_one_line(warning.message)}" for warning in caught)
     encoding = sys.stdout.encoding or "utf-8"
     print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))

@@ -1,6 +1,7 @@
 import ast
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from importlib import import_module
@@ -43,7 +44,34 @@ def test_the_same_file_comes_back_with_only_its_gaps_changed(capsys):
     printed = capsys.readouterr()
     assert "kg: number (50 to 64.5); filled 2 of 2 gaps; took 'n/a' for a gap" in printed.out
     assert "rh: label (+, -)" in printed.out and "filled 0 of 1 gap;" in printed.out and "Filled 4 cells" in printed.out
-    assert "100%" in printed.err
+    assert printed.err == ""  # nobody is watching, so there is no bar
+
+
+def test_a_terminal_gets_a_bar(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert fill("in.csv", "out.csv") == 0 and "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kept", ["out.csv", "marks.csv"])
+def test_a_file_that_exists_is_replaced_only_on_request(kept, capsys, monkeypatch):
+    Path(kept).write_text("mine")
+    with monkeypatch.context() as untrained:
+        untrained.delattr(Imputer, "fit")
+        assert fill("in.csv", "out.csv", "--marks", "marks.csv") == 1
+    assert f"{kept} exists. Choose another name, or pass --overwrite." in capsys.readouterr().err
+    assert Path(kept).read_text() == "mine"
+    assert fill("--overwrite", "in.csv", "out.csv", "--marks", "marks.csv") == 0 and Path(kept).read_text() != "mine"
+
+
+def test_a_terminated_write_leaves_nothing(monkeypatch):
+    def terminated(self, path, *arguments):
+        path.write_text("half")
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr("tabvae.files.text.TextFile.copy", terminated)
+    usual = signal.getsignal(signal.SIGTERM)
+    assert fill("in.csv", "out.csv") == 130
+    assert list(Path().iterdir()) == [Path("in.csv")] and signal.getsignal(signal.SIGTERM) == usual
 
 
 def test_the_fills_are_the_imputers_for_that_seed_in_any_format():
@@ -120,6 +148,7 @@ def test_it_stops_at_a_doubt_and_its_advice_works(content, rows, capsys):
         ("subject=12/in.csv out.csv", "'subject=12/in.csv'"),
         ("in.csv subject=12/out.csv", " subject=12/out.csv"),
         ("in.csv in.csv", "is the input"),
+        ("in.csv in.csv --overwrite", "is the input"),
         ("in.csv link.csv", "is the input"),
         ("in.csv out.csv --marks in.csv", "is the input"),
         ("in.csv out.csv --marks out.csv", "is the output"),

@@ -1,5 +1,6 @@
 """One column of a file: from its cells to their values, and from new values to cells that look like the others."""
 
+import datetime
 import warnings
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -7,24 +8,23 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype, is_string_dtype, pandas_dtype
 
-from ..schema.spelling import GAPS, GAPS_AMONG_NUMBERS, is_among
+from ..messages import brief
+from ..schema.spelling import GAPS_AMONG_NUMBERS, is_among
 from . import clocks, dates
 from .doubt import assume, doubt
 from .gaps import doubt_gaps, find_gaps
 from .layout import MOSTLY
-from .numbers import Marks, find_marks, read_numbers_or_labels
+from .numbers import Marks, read_numbers_or_labels
 from .options import ColumnOptions, listed
 
 
 def read_columns(cells: pd.DataFrame, positions: dict[Hashable, int], given: dict[str, Any]) -> dict[Any, "Column"]:
-    """Each column on its own, but for what holds in the whole file: its decimal mark, and its words for a gap."""
+    """Each column on its own, but for what holds in the whole file: its words for a gap."""
     options = given | {"parse_dates": [key for key in listed(given.get("parse_dates")) if not isinstance(key, bool)]}
     known = {*cells, *map(str, cells), *positions.values()}
     named = [key for value in options.values() if isinstance(value, Mapping) for key in value]
     if unknown := [key for key in named + options["parse_dates"] if key not in known]:
-        doubt(f"The options name the column {unknown[0]!r}, but the columns are {list(cells)[:30]}.")
-    if not {"decimal", "thousands"} & set(options):
-        options |= find_marks([distinct_text(column) for _, column in cells.items()])
+        doubt(f"The options name {unknown[0]!r}, but the columns are {', '.join(map(brief, cells.columns[:30]))}.")
     columns = {name: Column(cells[name], ColumnOptions(options, name, j)) for name, j in positions.items()}
     sure_gaps = {word for column in columns.values() if not column.has_labels for word in column.gap_words}
     if words := sorted(sure_gaps.intersection(GAPS_AMONG_NUMBERS) - set(listed(options.get("na_values")))):
@@ -35,19 +35,12 @@ def read_columns(cells: pd.DataFrame, positions: dict[Hashable, int], given: dic
     return columns
 
 
-def distinct_text(cells: pd.Series) -> pd.Series:
-    """The different cells that are text, and no word for a gap."""
-    text = pd.Series([cell for cell in cells.unique() if isinstance(cell, str)], dtype="string")
-    return text[~is_among(text, [*GAPS, *GAPS_AMONG_NUMBERS])]
-
-
 class Column:
     """The observed `cells` as the file has them, their `text` and their `values`, and the `gap_words` of the rest."""
 
     def __init__(self, cells: pd.Series, options: ColumnOptions) -> None:
         self.options, self.marks = options, Marks.of(options.given)
-        spelled = [str(cell).replace(".", self.marks.decimal) if type(cell) is float else str(cell) for cell in cells]
-        text = pd.Series(spelled, cells.index, "string")
+        text = self.marks.text(cells)
         missing = find_gaps(text, options)
         self.gap_words = sorted(set(text[missing]) - {""})
         self.cells, self.text = cells[~missing], text[~missing]
@@ -63,6 +56,8 @@ class Column:
             return cells.map(converter)
         if set(options.keys) & set(options.given["parse_dates"]) and infer_dtype(cells) != "datetime":
             return dates.read(text, options, named=True)
+        if typed and set(map(type, cells)) == {datetime.time, datetime.timedelta}:  # durations, some under a day
+            return pd.to_timedelta(cells.map(lambda cell: str(cell) if type(cell) is datetime.time else cell))
         if dtype is None:
             return cells.infer_objects().convert_dtypes() if typed else self.guess()
         if dtype == "category" or is_string_dtype(pandas_dtype(dtype)):
@@ -89,8 +84,8 @@ class Column:
         keys = labels.str.normalize("NFKC").str.casefold().str.replace(r"\s+", " ", regex=True).str.removesuffix(".")
         if keys.duplicated().any():
             one, other, *_ = labels[keys == keys[keys.duplicated()].iloc[0]]
-            cause = f"Column {self.options.name!r} has both {one!r} and {other!r}, which count as two labels."
-            warnings.warn(f"{cause} If they are one, spell them alike.", stacklevel=2)
+            cause = f"Column {brief(self.options.name)} has both {brief(one)} and {brief(other)}"
+            warnings.warn(f"{cause}, which count as two labels. If they are one, spell them alike.", stacklevel=2)
 
     def spell(self, fills: pd.Series) -> pd.Series:
         """Cells for these values. One that the column has keeps its commonest spelling, and typed cells stay typed."""
@@ -106,12 +101,13 @@ class Column:
                 known |= zip(new, clocks.spell(new, self.text), strict=True)
         return pd.Series([known.get(value, value) for value in fills.astype(object)], fills.index, dtype=object)
 
-    def exported(self, values: pd.Series, cells: pd.Series, to_text: bool) -> pd.Series:
+    def exported(self, values: pd.Series, cells: pd.Series, for_r: bool) -> pd.Series:
         """The `values` for another format, or the text of their `cells` where a value would say something else."""
         text = cells.astype("string").where(values.notna())
-        if self.is_text and (values.dtype.kind == "m" or getattr(values.dtype, "tz", None)):
-            return text
-        return self.marks.plain(text) if self.is_text and values.dtype.kind == "f" and to_text else values
+        if for_r and values.dtype.kind in "if":
+            return self.marks.plain(text) if self.is_text and values.dtype.kind == "f" else values
+        says_more = values.dtype.kind == "m" or getattr(values.dtype, "tz", None) or self.text.str.endswith("%").any()
+        return text if self.is_text and says_more else values
 
     @property
     def number_format(self) -> str | None:

@@ -2,19 +2,22 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import product
 
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from ..messages import Options, either
+from ..messages import Options, brief, either
 from .doubt import assume
 from .options import ColumnOptions
 
-MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
 ISO_DATE = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}([ T].*)?"
-DATE = rf"({ISO_DATE}|(\d\d?[-/.]\d\d?[-/.]\d\d+|\d\d?[- ]{MONTH}[- ]\d\d+|{MONTH} \d\d?,? \d\d+)([ T].*)?)"
-SHORT_YEAR = re.compile(r"^((?!\d{4})\w+[-/. ]+\w+[-/., ]+)(\d\d)\b")
+DATE = rf"({ISO_DATE}|(\d\d?[-/.]\d\d?[-/.]\d\d+|\d\d?[-/ ]?{MONTH}[-/ ]?\d\d+|{MONTH}[- ]\d\d?,?[- ]\d\d+)([ T].*)?)"
+SHORT_YEAR = re.compile(r"^((?!\d{4})\w+[-/. ]+\w+[-/., ]+|\d\d?[A-Za-z]{3})(\d\d)\b")
+LATEST_YEAR = 2068
+"""By default a year of two digits is no later than this, as in pandas."""
 ZONE = r".*:[\d.]+( ?(?:Z|UTC|[+-]\d\d:?\d\d))"
 """A time that ends in a zone, which is the one group."""
 EXAMPLES = 20
@@ -31,7 +34,8 @@ def formats_that_fit(text: pd.Series) -> list[str]:
     forms = set()
     with warnings.catch_warnings(action="ignore"):  # pandas warns when a date cannot have the order that is tried
         for example in text.drop_duplicates().head(EXAMPLES):
-            # pandas guesses from neither a two-digit year nor most times of a 12-hour clock
+            # pandas guesses from neither a month in capitals, a two-digit year nor most times of a 12-hour clock
+            example = re.sub(MONTH, lambda month: month[0].title(), example)
             example, short = SHORT_YEAR.subn(r"\g<1>20\2", re.sub(r"\d\d?(:[\d:. ]+)(?i:[AP]M)", r"11\1AM", example))
             guesses = filter(None, (guess_datetime_format(example, dayfirst) for dayfirst in (False, True)))
             forms |= {form.replace("%Y", "%y") if short else form for form in guesses if not re.match("%Y.?%d", form)}
@@ -46,13 +50,29 @@ def read(text: pd.Series, options: ColumnOptions, named: bool) -> pd.Series:
         form = (formats_that_fit(text) or ["mixed"])[0 if dayfirst else -1]
     elif not form and (forms := formats_that_fit(others)) and len({tuple(parsed(others, f)) for f in forms}) == 1:
         form = forms[0]
-        assume(f"Column {options.name!r} has dates such as {others.iloc[0]!r}", date_format={options.name: form})
+        assume(
+            f"Column {brief(options.name)} has dates such as {brief(others.iloc[0])}", date_format={options.name: form}
+        )
     values = parsed(text, form, dayfirst) if form else parsed(text.where(year_first), "mixed")
     if values.isna().any():  # a workbook can hold real dates beside some that were typed as text
         iso = parsed(text.where(year_first), "mixed")
         values = iso if year_first.all() else values.fillna(iso)
     if values.isna().any():
         raise refusal(text, options)
+    short = text.str.match(SHORT_YEAR.pattern) & ("%Y" not in (form or "%Y"))
+    return values.mask(short, in_century(values[short], text[short], options)) if short.any() else values
+
+
+def in_century(values: pd.Series, text: pd.Series, options: ColumnOptions) -> pd.Series:
+    """Dates whose years have two digits. The usual century is stated, unless their format is given and all are past."""
+    if latest := options["latest_year"]:
+        return values.map(lambda date: date + pd.DateOffset(years=(int(latest) - date.year) // 100 * 100))
+    last, today = values.idxmax(), pd.Timestamp.now(values.dt.tz)
+    if not options["date_format"] or values[last] > today:
+        year, cause = values[last].year, f"Column {brief(options.name)} has dates with no century"
+        other = Options(latest_year=today.year if year > today.year else year - 100)
+        effect = f", which puts {brief(text[last])} in {year}; for the century before, pass "
+        assume(cause, effect, other, latest_year=LATEST_YEAR)
     return values
 
 
@@ -64,7 +84,7 @@ def refusal(text: pd.Series, options: ColumnOptions) -> ValueError:
         settled = given if isinstance(given, Mapping) else dict.fromkeys(others, given) if given else {}
         choices = [Options(date_format={**settled, options.name: form} if settled else form) for form in forms]
         choices[0] = Options(parse_dates=[*others, options.name], **choices[0])
-        return options.refusal(f"has dates such as {text.iloc[0]!r}. Pass ", either(choices))
+        return options.refusal(f"has dates such as {brief(text.iloc[0])}. Pass ", either(choices))
     if len(strays := text[parsed(text, "mixed").isna()]):
         return options.stray("dates", strays)
     mixed, dayfirst = Options(date_format="mixed"), Options(dayfirst=True)
@@ -76,16 +96,19 @@ def spell(values: pd.Series, like: pd.Series, known: pd.Series, form: str | None
     zone = "".join(re.findall(f"{ZONE}$", like.iloc[0]))
     decimals = len("".join(re.findall(r":\d\d\.(\d+)", like.iloc[0])))
 
-    def written(date: pd.Timestamp, form: str, unpadded: str) -> str:
+    def written(date: pd.Timestamp, form: str, unpadded: str, case: Callable[[str], str]) -> str:
         date = date.tz_convert(pd.Timestamp(f"2000-01-01 00:00{zone}").tz) if zone else date
         form = re.sub(" ?%[zZ]|Z$", zone, form).replace("%f", f"{date.microsecond:06}000"[:decimals])
         for field in unpadded:  # strftime's own %-d does not exist on Windows
             form = form.replace(f"%{field}", str(int(date.strftime(f"%{field}"))))
-        return date.strftime(form)
+        return case(date.strftime(form))
 
-    def agreement(style: tuple[str, str]) -> int:
+    def agreement(style: tuple) -> int:
         return sum(written(date, *style) == cell for date, cell in zip(known.head(100), like, strict=False))
 
-    forms = [f for f in (form, *formats_that_fit(like.head(1)), "%Y-%m-%d %H:%M:%S") if f and "%" in f]
-    best = max(((form, unpadded) for form in forms for unpadded in ("", "dm", "dmHI")), key=agreement)
+    forms = [
+        f for f in (form, *formats_that_fit(like.head(EXAMPLES)), *formats_that_fit(like.head(1))) if f and "%" in f
+    ]
+    styles = product([*forms, "%Y-%m-%d %H:%M:%S"], ("", "d", "dm", "dmHI"), (str, str.upper, str.lower))
+    best = max(styles, key=agreement)
     return [written(date, *best) for date in values]

@@ -17,6 +17,6 @@ def doubt(*parts: str | Options) -> None:
     warnings.warn(Message(*parts), Doubt, stacklevel=2)
 
 
-def assume(cause: str, **options: object) -> None:
+def assume(cause: str, *advice: str | Options, **options: object) -> None:
     """Say that the file is read with these options, which the user can pass to make it quiet."""
-    warnings.warn(Message(f"{cause}, so it was read with ", Options(options), "."), Assumption, stacklevel=2)
+    warnings.warn(Message(f"{cause}, so it was read with ", Options(options), *advice, "."), Assumption, stacklevel=2)

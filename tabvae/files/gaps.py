@@ -4,7 +4,7 @@ import warnings
 
 import pandas as pd
 
-from ..messages import Message, Options
+from ..messages import Message, Options, brief
 from ..schema.spelling import DASHES, GAPS, GAPS_AMONG_NUMBERS, is_among
 from .doubt import doubt
 from .numbers import Marks
@@ -39,13 +39,15 @@ def doubt_gaps(labels: pd.Series, gap_words: list[str], sure_gaps: set[str], opt
     """
     name, keep = options.name, Options(keep_default_na=False)
     suspects = [*DASHES, "NA"] if are_codes(labels, longest=5) else DASHES
+    if labels.str.fullmatch("[A-Z][a-z]?").astype(float).mean() > 0.5:
+        suspects = [*suspects, "Na"]  # beside K and Mg
     for word in sorted(set(gap_words) & set(suspects) - set(listed(options["na_values"]))):
-        cause = f"In column {name!r}, {word!r} may be a label, but by default it marks a gap."
+        cause = f"In column {brief(name)}, {word!r} may be a label, but by default it marks a gap."
         message = Message(f"{cause} To keep it, pass ", keep, "; if it is a gap, ", options.as_gaps([word]), ".")
         if word in sure_gaps and not (word == "NA" and are_codes(labels, longest=2)):
             warnings.warn(message, stacklevel=2)
         else:
             doubt(message)
     if options["keep_default_na"] is not False and labels.isin(["."]).any():
-        cause = f"Column {name!r} has '.' among its labels."
+        cause = f"Column {brief(name)} has '.' among its labels."
         doubt(f"{cause} If that is a gap, pass ", options.as_gaps(["."]), "; if it is a label, ", keep, ".")

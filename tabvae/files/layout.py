@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
-from ..messages import Message, Options
+from ..messages import Message, Options, brief
 from ..schema.spelling import DASHES, GAPS, LIKE_A_NUMBER
 from .clocks import CLOCK
 from .dates import DATE
 from .doubt import assume, doubt
+from .numbers import PERCENT, Marks
 
 TOP_ROWS = 200
 """How much of a file is looked at to find its separator, its sheet and its header."""
@@ -18,8 +20,10 @@ FEWEST_REPEATS = 4
 """A column of labels has each of them this often, on average."""
 MOSTLY = 0.9
 
-VALUE = re.compile(f"{LIKE_A_NUMBER}|{CLOCK}|{DATE}")
-TOTAL = re.compile(r"(?i)(grand )?totals?:?")
+VALUE = re.compile(f"{LIKE_A_NUMBER}({PERCENT})?|{CLOCK}|{DATE}")
+SUMMARY = re.compile(r"(?i)((grand )?totals?|sums?|mean|average):?")
+ROUNDING = 0.002
+"""By this share, a total may differ from the sum of the rounded numbers above it."""
 
 Row = list[str]
 
@@ -59,13 +63,22 @@ def is_second_header(rows: list[Row], gaps: Collection[str]) -> bool:
 
 
 def where(number: int, row: Row, file: str) -> str:
-    return f"Row {number + 1} of {file}, which begins {next(filter(None, row))[:60]!r},"
+    return f"Row {number + 1} of {file}, which begins {brief(next(filter(None, row)))},"
 
 
 def find_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> int:
     """The header's number: past a title, if the first full row can only be a header. Other layouts name an option."""
     lines, rows = list(top), list(top.values())
-    cells, width = [sum(map(bool, row)) for row in rows], len({j for row in rows for j, cell in enumerate(row) if cell})
+    cells = [sum(map(bool, row)) for row in rows]
+    comments = next((i for i, row in enumerate(rows) if not row[0].startswith("#")), 0)
+    if comments and cells[comments - 1] >= cells[comments] and not is_heading(rows, comments, gaps):
+        comments -= 1  # the header begins with # too
+    if comments:
+        line = find_header(dict(list(top.items())[comments:]), file, gaps)
+        assume(f"{where(lines[0], rows[0], file)} is a comment above the header", skiprows=line)
+        return line
+    counts = Counter(j for row in rows for j, cell in enumerate(row) if cell)
+    width = sum(count > max(1, len(rows) / 20) for count in counts.values())  # stray cells do not widen the table
     start = next((i for i, filled in enumerate(cells) if width - filled <= max(width / 2 - 1, 1)), 0)
     if not start and len(rows) > 1 and cells[0] < cells[1] and is_heading(rows, 1, gaps):
         start = 1
@@ -74,7 +87,8 @@ def find_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> int:
         check_header(dict(list(top.items())[start:]), file, gaps)
         assume(f"{first} is a title above the header", skiprows=lines[start])
         return lines[start]
-    advice = "If the file has no header, pass ", Options(header=None), "; if that is one, ", Options(header=0)
+    above = {"skiprows": lines[0]} if lines[0] else {}
+    advice = "If it is no header, pass ", Options(above, header=None), "; if it is one, ", Options(above, header=0)
     if is_like_data(rows, 0, gaps):
         doubt(f"{first} looks like data. ", *advice, ".")
     elif start:
@@ -101,30 +115,44 @@ def check_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> None:
         index = Options(title, index_col=0 if rows[1][-1] else False)
         raise ValueError(Message(f"{cause} {mend}", index, "; or for another separator, ", Options(sep=...), "."))
     if repeated := [name for name, count in Counter(rows[0]).items() if name and count > 1]:
-        cause = f"Column {repeated[0]!r} seems to be repeated in {file}"
+        cause = f"Column {brief(repeated[0])} seems to be repeated in {file}"
         raise ValueError(Message(f"{cause}; rename it, or pass ", as_it_is, "."))
 
 
-def find_footer(last: pd.DataFrame, end: int, file: str) -> int:
-    """Where the table ends: before a total and the notes under it, or at the file's `end`. A note alone is doubted."""
-    lines, rows, start = last.index, last.to_numpy().tolist(), end
-    for i in range(len(rows) - 1, 0, -1):
-        first, *others = filter(None, rows[i])
-        is_note = len(rows[i]) > 1 and not others and " " in first and not VALUE.fullmatch(first)
-        if not (is_note or TOTAL.fullmatch(first)) or any(first in above for above in rows[:i]):
+def find_footer(cells: pd.DataFrame, marks: Marks, end: int, file: str) -> int:
+    """Where the table ends: before a total and the notes under it, or at the file's `end`. Notes alone are doubted."""
+    last, start = cells[-TOP_ROWS:].astype(str), end
+    for line in last.index[:0:-1].tolist():
+        first, *others = filter(None, row := last.loc[line].tolist())
+        is_new = not (VALUE.fullmatch(first) or (last.loc[: line - 1] == first).any(axis=None))
+        is_summary = is_new and bool(SUMMARY.fullmatch(first))
+        if is_summary and not others or is_total(cells.loc[:line], marks, is_summary):  # its formulas may be blank
+            assume(f"{where(line, row, file)} is a total below the table", skipfooter=end - line)
+            return line
+        if not (is_summary or is_new and " " in first and len(row) > 1 and not others):
             break
-        start, place = int(lines[i]), where(lines[i], rows[i], file)
-        if TOTAL.fullmatch(first):
-            assume(f"{place} is a total below the table", skipfooter=end - start)
-            return start
+        start, place = line, where(line, row, file)
     if start < end:
         advice = Options(skipfooter=end - start), ", or ", Options(skipfooter=0)
         doubt(f"{place} looks like a note below the table; pass ", *advice, " to keep it.")
     return end
 
 
-def find_sheet(sheets: dict[str, list[Row]], file: str) -> str:
+def is_total(cells: pd.DataFrame, marks: Marks, named: bool) -> bool:
+    """Whether most of the last row's numbers are sums of those above. If it is `named` a total, one will do."""
+    columns = cells.loc[:, marks.match(marks.text(cells.iloc[-1])).to_numpy(bool)]
+    numbers = np.reshape([marks.floats(marks.text(column)) for _, column in columns.items()], (-1, len(cells)))
+    above = np.nan_to_num(numbers[:, :-1], posinf=0, neginf=0)
+    addends = (above != 0).sum(1)
+    is_sum = np.isclose(numbers[:, -1], above.sum(1), rtol=ROUNDING, atol=0) & (addends > 0)
+    if named:
+        return is_sum.any()
+    return 2 * is_sum.sum() > (addends > 0).sum() and addends[is_sum].sum() > max(2, is_sum.sum())
+
+
+def find_sheet(tops: dict[str, list[list]], file: str) -> str:
     """The first sheet, unless it is both far smaller than another and without numbers. One such sign is a doubt."""
+    sheets = {name: [list(map(str, row)) for row in rows] for name, rows in tops.items()}
     sizes = {name: sum(bool(cell) for row in rows for cell in row) for name, rows in sheets.items()}
     first, largest = next(iter(sheets)), max(sizes, key=sizes.__getitem__)
     rows = [row for row in sheets[first] if any(row)]

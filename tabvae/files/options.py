@@ -5,7 +5,7 @@ from typing import Any
 
 from pandas.api.types import is_list_like
 
-from ..messages import Message, Options
+from ..messages import LONGEST_QUOTE, Message, Options, brief
 
 
 def listed(option: Any) -> list[Any]:
@@ -33,10 +33,11 @@ class ColumnOptions:
         """An error about this column, which ends by saying how to keep it as text."""
         given = self.given.get("dtype")
         as_text = Options(dtype={**(given if isinstance(given, Mapping) else {}), self.name: "category"})
-        parts = f"Column {self.name!r} ", *cause_and_advice, "; or to keep them as text, ", as_text, "."
+        parts = f"Column {brief(self.name)} ", *cause_and_advice, "; or to keep them as text, ", as_text, "."
         return ValueError(Message(*parts))
 
     def stray(self, kind: str, cells: Iterable[str]) -> ValueError:
         """The error for a few `cells` that are not of the column's `kind`."""
-        cause = f"looks like {kind}, but has {next(iter(cells))!r}."
-        return self.refusal(f"{cause} If that is a gap, pass ", self.as_gaps(cells))
+        cause = f"looks like {kind}, but has {brief(next(iter(cells)))}. If that is a gap, "
+        words = [cell for cell in cells if len(cell) < LONGEST_QUOTE]
+        return self.refusal(cause, Message("pass ", self.as_gaps(words)) if words else "empty its cell")

@@ -1,32 +1,33 @@
-"""Putting values into the XML of one sheet, in a workbook's archive. Rows and columns count from 0."""
+"""The XML of one sheet: the few cells that calamine misreads, and putting values in. Rows and columns count from 0."""
 
 import copy
 import datetime
 import posixpath
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from numbers import Number
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 from lxml import etree
-from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
+from openpyxl.utils import column_index_from_string, get_column_letter
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
-Parts = dict[str, bytes]
-Element = Any
+from .archive import Archive, Changes, Element
 
+WRITTEN_CELL = re.compile(rb"""<(?:\w+:)?c\b[^>]*\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>(?!</)""")
+TO_ESCAPE = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")
 BEFORE_CALC_PR = ("{*}sheets", "{*}functionGroups", "{*}externalReferences", "{*}definedNames")
 """Excel insists on the order of a workbook's elements."""
-MACROS, NO_MACROS = b"ms-excel.sheet.macroEnabled.main", b"openxmlformats-officedocument.spreadsheetml.sheet.main"
+NO_MACROS = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
 
 
-def parsed(content: bytes) -> Element:
-    return etree.fromstring(content, etree.XMLParser(resolve_entities=False, huge_tree=True))
-
-
-def serialised(root: Element) -> bytes:
-    return etree.tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True)
+def escaped(cell: Any) -> Any:
+    """An .xlsx file writes a control character as _x000B_, and so must also escape text that looks like that."""
+    return TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", cell) if isinstance(cell, str) else cell
 
 
 def beside(element: Element, name: str) -> str:
@@ -34,27 +35,49 @@ def beside(element: Element, name: str) -> str:
     return etree.QName(etree.QName(element).namespace, name).text
 
 
+def links_of(part: str) -> str:
+    return posixpath.join(posixpath.dirname(part), "_rels", f"{posixpath.basename(part)}.rels")
+
+
 class OpenXMLSheet:
     """A sheet of an .xlsx or .xlsm file."""
 
-    BOOK, LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
-
-    def __init__(self, parts: Parts, name: str) -> None:
-        self.parts, self.book, self.links = parts, parsed(parts[self.BOOK]), parsed(parts[self.LINKS])
+    def __init__(self, archive: Archive, name: str) -> None:
+        self.archive = archive
+        self.book_part = self.linked("", "*[substring-after(@Type, 'relationships/')=$key]", "officeDocument")
+        self.book = archive.parsed(self.book_part)
         [link] = self.book.xpath("*/*[local-name()='sheet'][@name=$name]/@*[local-name()='id']", name=name)
-        [target] = self.links.xpath("*[@Id=$link]/@Target", link=link)
-        self.part = posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
-        self.sheet = parsed(parts[self.part])
+        self.part = self.linked(self.book_part, "*[@Id=$key]", link)
         self.epoch = MAC_EPOCH if self.book.xpath("*[@date1904='1' or @date1904='true']") else WINDOWS_EPOCH
-        self.rows, number = {}, 0
+
+    @staticmethod
+    def corners(archive: Archive) -> Iterator[tuple[int, int]]:
+        """How many rows and columns each sheet spans."""
+        for part in (name for name in archive.namelist() if name.lower().endswith(".xml")):
+            rows, letters = 0, {b"A"}
+            for cell in WRITTEN_CELL.finditer(archive.read(part)):
+                rows = int(cell[2])
+                letters.add(cell[1])
+            yield rows, max(column_index_from_string(column.decode()) for column in letters)
+
+    def linked(self, part: str, link: str, key: str) -> str:
+        """The part to which one of a `part`'s links leads."""
+        [target] = self.archive.parsed(links_of(part)).xpath(f"{link}/@Target", key=key)
+        return posixpath.normpath(posixpath.join("/", posixpath.dirname(part), unquote(target))).lstrip("/")
+
+    @cached_property
+    def rows(self) -> dict[int, Element]:
+        self.sheet, rows, number = self.archive.parsed(self.part), {}, 0
         for row in self.sheet.iterfind("{*}sheetData/{*}row"):
             number = int(row.get("r", number + 1))
-            self.rows[number - 1] = row
+            rows[number - 1] = row
+        return rows
 
-    def merged(self) -> Iterator[tuple[str, range]]:
-        for area in self.sheet.iterfind("{*}mergeCells/{*}mergeCell"):
-            _, first, _, last = range_boundaries(area.get("ref"))
-            yield area.get("ref"), range(first - 1, last)
+    def correct(self, rows: list[list[Any]]) -> None:
+        """calamine reads a date before the workbook's first day, which is a negative number, as a time of day."""
+        for n, j in ((n, j) for n, row in enumerate(rows) for j, cell in enumerate(row) if type(cell) is datetime.time):
+            if (days := self.cell(n, j).findtext("{*}v", "")).startswith("-") and float(days) <= -1:
+                rows[n][j] = self.epoch + datetime.timedelta(seconds=round(86_400 * float(days), 3))
 
     def cell(self, n: int, j: int) -> Element:
         """The cell's element, which is made if the row lacks it. One with no address follows its neighbour."""
@@ -70,6 +93,8 @@ class OpenXMLSheet:
     def put(self, n: int, j: int, value: Any, like: int) -> bool:
         """Set a value, in the style of the column's row `like` if it needs one. Returns whether a formula is there."""
         cell, style = self.cell(n, j), self.cell(like, j).get("s")
+        if isinstance(value, datetime.datetime) and value.year < max(1900, self.epoch.year):
+            value = str(value).removesuffix(" 00:00:00")  # Excel has no number for it
         is_time = isinstance(value, datetime.date | datetime.time | datetime.timedelta)
         if style and (is_time or cell.get("s", "0") == "0"):
             cell.set("s", style)
@@ -79,53 +104,81 @@ class OpenXMLSheet:
         elif is_time or isinstance(value, Number):
             kind, text = "n", str(to_excel(value, self.epoch) if is_time else value)
         else:
-            kind, text = "str" if formulas else "inlineStr", str(value)
+            kind, text = "str" if formulas else "inlineStr", escaped(str(value))
         cell.set("t", kind)
         holder = etree.SubElement(cell, beside(cell, "is")) if kind == "inlineStr" else cell
         etree.SubElement(holder, beside(cell, "t" if kind == "inlineStr" else "v")).text = text
         return bool(formulas)
 
-    def saved(self, suffix: str) -> Parts:
-        """All the parts. The workbook asks to be recalculated on opening, and an .xlsx file has no macros."""
+    def changes(self, suffix: str) -> Changes:
+        """The workbook asks to be recalculated on opening, and an .xlsx file has no macros."""
         if (calculation := self.book.find("{*}calcPr")) is None:
             *_, last = self.book.iterchildren(*BEFORE_CALC_PR)
             last.addnext(calculation := self.book.makeelement(beside(self.book, "calcPr")))
         calculation.set("fullCalcOnLoad", "1")
-        parts = self.parts | {self.BOOK: serialised(self.book), self.part: serialised(self.sheet)}
-        if suffix == ".xlsm" or MACROS not in parts["[Content_Types].xml"]:
-            return parts
-        for name in (self.LINKS, "[Content_Types].xml"):
-            root = parsed(parts[name].replace(MACROS, NO_MACROS))
-            root[:] = [entry for entry in root if "vbaProject" not in "".join(entry.attrib.values())]
-            parts[name] = serialised(root)
-        return {name: content for name, content in parts.items() if "vbaProject" not in name}
+        changes = {self.book_part: self.book} | ({self.part: self.sheet} if self.rows else {})
+        types, links = self.archive.parsed("[Content_Types].xml"), self.archive.parsed(links_of(self.book_part))
+        if suffix == ".xlsx" and (marked := types.xpath("*[contains(@ContentType, 'macroEnabled.main')]")):
+            marked[0].set("ContentType", NO_MACROS)
+            for root in types, links:
+                root[:] = root.xpath("*[not(@*[contains(., 'vbaProject')])]")
+            changes |= {name: None for name in self.archive.namelist() if "vbaProject" in name}
+            changes |= {"[Content_Types].xml": types, links_of(self.book_part): links}
+        return changes
 
 
 TABLE, OFFICE, TEXT = (f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office", "text"))
 ROWS, COLUMNS = f"{TABLE}number-rows-repeated", f"{TABLE}number-columns-repeated"
 
 
+ERROR = re.compile(r"#\D.*|\w+:5\d\d")
+"""Such as #DIV/0! or Err:502, in any language."""
+
+
+def runs(elements: Iterable[Element], repeats: str) -> Iterator[tuple[range, Element]]:
+    """Each row or cell that holds a value, with the places that it stands for. A run of empty ones may be very long."""
+    start = 0
+    for element in list(elements):
+        places = range(start, start := start + int(element.get(repeats, 1)))
+        if any(each.get(f"{OFFICE}value-type") for each in (element, *element)):
+            yield places, element
+
+
 class OpenDocumentSheet:
     """A sheet of an .ods file, in which one element may stand for a run of equal rows or cells."""
 
-    def __init__(self, parts: Parts, name: str) -> None:
-        self.parts, self.root = parts, parsed(parts["content.xml"])
+    def __init__(self, archive: Archive, name: str) -> None:
+        self.root, self.rows = archive.parsed("content.xml"), {}
         table = next(table for table in self.root.iter(f"{TABLE}table") if table.get(f"{TABLE}name") == name)
-        self.rows, number = {}, 0
-        for row in list(table.iter(f"{TABLE}table-row")):
-            repeats = int(row.get(ROWS, 1))
-            if row.find(f"*[@{OFFICE}value-type]") is not None:  # a run of empty rows may be a million long
-                for k in range(repeats):
-                    self.rows[number + k] = row = split_off(row, 0, ROWS)
-                    row = row.getnext()
-            number += repeats
+        for places, row in runs(table.iter(f"{TABLE}table-row"), ROWS):
+            for n in places:
+                self.rows[n] = split_off(row, 0, ROWS)
+                row = row.getnext()
 
-    def merged(self) -> Iterator[tuple[str, range]]:
+    def merged(self) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+        """The first and the last cell of each merged area, as calamine gives them for the other formats."""
         for n, row in self.rows.items():
-            for cell in row:
+            for places, cell in runs(row, COLUMNS):
                 down, across = (int(cell.get(f"{TABLE}number-{way}-spanned", 1)) for way in ("rows", "columns"))
                 if down * across > 1:
-                    yield f"in row {n + 1}", range(n, n + down)
+                    yield (n, places[0]), (n + down - 1, places[0] + across - 1)
+
+    @staticmethod
+    def corners(archive: Archive) -> Iterator[tuple[int, int]]:
+        """How many rows and columns each sheet spans."""
+        for table in archive.parsed("content.xml").iter(f"{TABLE}table"):
+            if rows := list(runs(table.iter(f"{TABLE}table-row"), ROWS)):
+                yield rows[-1][0].stop, max(places.stop for _, row in rows for places, _ in runs(row, COLUMNS))
+
+    def correct(self, rows: list[list[Any]]) -> None:
+        """calamine reads an error as the 0 that is stored with it, and a duration of a day or more as text."""
+        for n, row in self.rows.items():
+            for j, cell in ((j, cell) for places, cell in runs(row, COLUMNS) for j in places):
+                is_error = cell.get(f"{TABLE}formula") and ERROR.fullmatch(cell.findtext(f"{TEXT}p", ""))
+                if is_error and cell.get(f"{OFFICE}value-type") != "string":
+                    rows[n][j] = ""
+                elif (duration := cell.get(f"{OFFICE}time-value")) and isinstance(rows[n][j], str):
+                    rows[n][j] = pd.Timedelta(re.sub("[PT]", "", duration).lower()).to_pytimedelta()  # as PT126H05M00S
 
     def cell(self, n: int, j: int) -> Element:
         row, column = self.rows[n], 0
@@ -144,8 +197,10 @@ class OpenDocumentSheet:
         elif isinstance(value, datetime.date):
             kind, field, text = "date", "date-value", value.isoformat()
         elif isinstance(value, datetime.time | datetime.timedelta):
-            minutes, seconds = divmod(pd.Timedelta(str(value)).total_seconds(), 60)
-            kind, field, text = "time", "time-value", f"PT{minutes // 60:02.0f}H{minutes % 60:02.0f}M{seconds:02g}S"
+            total = pd.Timedelta(str(value)).total_seconds()
+            minutes, seconds = divmod(abs(total), 60)
+            kind, field = "time", "time-value"
+            text = f"{'-' * (total < 0)}PT{minutes // 60:02.0f}H{minutes % 60:02.0f}M{seconds:02g}S"
         else:
             kind, field = ("float", "value") if isinstance(value, Number) else ("string", "string-value")
             text = str(value)
@@ -157,8 +212,8 @@ class OpenDocumentSheet:
         etree.SubElement(cell, f"{TEXT}p").text = text.upper() if kind == "boolean" else str(value)
         return f"{TABLE}formula" in own
 
-    def saved(self, suffix: str) -> Parts:
-        return self.parts | {"content.xml": serialised(self.root)}
+    def changes(self, suffix: str) -> Changes:
+        return {"content.xml": self.root}
 
 
 def split_off(run: Element, offset: int, repeats: str) -> Element:

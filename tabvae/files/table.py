@@ -3,24 +3,26 @@
 import os
 import warnings
 from collections.abc import Callable, Sequence
+from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_hashable
 
+from ..messages import Message, Options, brief
 from ..schema.columns import put
 from ..schema.frames import check_width
 from ..schema.spelling import rounded
 from ..storage import PathLike, atomic
 from .grid import Fills, Grid, is_unnamed
-from .parquet import copy_parquet, read_parquet
 from .text import TextFile
-from .workbook import Workbook
 from .writing import TEXT, check_rows, with_index, write_frame
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 THROUGH_PANDAS = {".dta": "read_stata", ".sav": "read_spss", ".sas7bdat": "read_sas", ".xpt": "read_sas"}
+OPTIONS = {*signature(pd.read_csv).parameters, *signature(pd.read_excel).parameters, "latest_year"}
 
 
 def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
@@ -33,13 +35,30 @@ def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
     return TableFile(path, **options).table
 
 
-def readable_suffix(path: Path) -> str:
-    if reader := THROUGH_PANDAS.get(path.suffix.lower()):
+def source_of(path: Path, options: dict[str, Any]) -> Any:
+    """A `TextFile`, a `Workbook` or a `Parquet`. The last two need libraries that may not be installed."""
+    if reader := THROUGH_PANDAS.get(suffix := path.suffix.lower()):
         lines = f"table = pandas.{reader}({str(path)!r}); table.to_parquet({str(path.with_suffix('.parquet'))!r})"
         raise ValueError(f"Cannot read {path.name}. Convert it in Python, which keeps its labels: {lines}")
-    if path.suffix.lower() not in (*TEXT, *EXCEL, ".parquet"):
+    if suffix == ".parquet":
+        from .parquet import Parquet
+
+        return Parquet(path, path.read_bytes(), options)
+    if unknown := set(options) - OPTIONS:
+        raise TypeError(f"There is no option {unknown.pop()!r} for reading {path.name}.")
+    if suffix in EXCEL:
+        from .workbook import Workbook
+
+        return Workbook(path, path.read_bytes(), options)
+    if suffix not in TEXT:
         raise ValueError(f"Cannot read {path.name}: the name must end in one of {', '.join(TEXT + EXCEL)} or .parquet.")
-    return path.suffix.lower()
+    return TextFile(path, path.read_bytes(), options)
+
+
+def identity(path: Path) -> tuple[int, ...]:
+    """What stays the same under any of a file's names. The number of a deleted file is given out again."""
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_mtime_ns
 
 
 class TableFile:
@@ -50,15 +69,14 @@ class TableFile:
     """
 
     def __init__(self, path: PathLike, *, check_width: Callable[[int], None] = check_width, **options: Any) -> None:
-        self.path, self._options, self._grid = Path(path), options, None
-        self._suffix = readable_suffix(self.path)
-        self._content = self.path.read_bytes()
-        if self._suffix == ".parquet":
-            self.table, self.gap_words = read_parquet(self.path.name, self._content, options), {}
+        options = {name: value for name, value in options.items() if value is not None or name == "header"}
+        self.path, self._source, self._grid = Path(path), source_of(Path(path), options), None
+        self._place, self._identity = self.path.resolve(), identity(self.path)
+        if self.path.suffix.lower() == ".parquet":
+            self.table, self.gap_words = self._source.table, {}
             self._values, self._rows = with_index(self.table), pd.RangeIndex(len(self.table))
         else:
-            source = (TextFile if self._suffix in TEXT else Workbook)(self.path, self._content, options)
-            self._grid = grid = Grid(source, options, check_width)
+            self._grid = grid = Grid(self._source, options, check_width)
             self._values, self._rows = grid.values, grid.rows  # `_values` has the empty rows, and the index
             self.gap_words = {name: column.gap_words for name, column in grid.columns.items()}
             self.table = self._values.loc[grid.rows].reset_index(drop=True)
@@ -69,22 +87,20 @@ class TableFile:
     def write(self, filled: pd.DataFrame, path: PathLike) -> None:
         """Write the file with `filled`'s values in its gaps, rounded and spelled like their columns.
 
-        In the file's own format all else is copied. Another suffix gives the table alone, in that format.
+        In the file's own format all else is copied. Another suffix gives the table alone, in that format. The new file
+        is read back before it takes its name, and is not kept if an observed cell differs.
         """
         path, fills, grid = self._output(path), self._fills(filled), self._grid
-        suffixes = {self._suffix, path.suffix.lower()}
-        if suffixes == {".parquet"} and not self._options:
+        if self._source.copies_to(path.suffix.lower()):
             with atomic(path) as temporary:
-                copy_parquet(self._content, temporary, fills)
-        elif grid and grid.source.copies_to(path.suffix.lower()):
-            with atomic(path) as temporary:
-                grid.copy(temporary, fills)
-        else:
-            alike = suffixes <= set(TEXT) or suffixes <= set(EXCEL)
-            table = grid.filled_cells(fills) if grid and alike else self._exported(fills, path)
-            if path.suffix.lower() != ".parquet":
-                table = table.rename(columns=lambda name: "" if is_unnamed(name) else name)
-            write_frame(table.reset_index(drop=True), path, self._formats(), header=grid is None or grid.has_names)
+                (grid or self._source).copy(temporary, fills)
+            return
+        suffixes = {self.path.suffix.lower(), path.suffix.lower()}
+        alike = suffixes <= set(TEXT) or suffixes <= set(EXCEL)
+        table = grid.filled_cells(fills) if grid and alike else self._exported(fills, path)
+        if path.suffix.lower() != ".parquet":
+            table = table.rename(columns=lambda name: "" if is_unnamed(name) else name)
+        write_frame(table.reset_index(drop=True), path, self._formats(), header=grid is None or grid.has_names)
 
     def write_many(self, tables: Sequence[pd.DataFrame], path: PathLike) -> None:
         """Write completed tables one below another, for R's `mice::as.mids`. Text is as `read.csv` expects it.
@@ -94,14 +110,14 @@ class TableFile:
         if taken := {".imp", ".id"} & set(self._values):
             raise ValueError(f"{self.path.name} already has a column {taken.pop()!r}, which a long file needs.")
         path, ids = self._output(path), range(1, len(self.table) + 1)
-        exported = [self._exported(self._fills(table), path) for table in [self.table, *tables]]
+        exported = [self._exported(self._fills(table), path, long=True) for table in [self.table, *tables]]
         parts = [table.loc[self._rows].set_axis(ids) for table in exported]
         long = pd.concat(dict(enumerate(parts)), names=[".imp", ".id"]).reset_index()
         if path.suffix.lower() in TEXT:
             for name in long.select_dtypes("bool"):
                 long[name] = long[name].astype("string").str.upper()
             if lost := [name for name, values in long.items() if values.astype(object).eq("NA").any()]:
-                cause = f"Column {lost[0]!r} has the label 'NA', which the long file also writes for a gap"
+                cause = f"Column {brief(lost[0])} has the label 'NA', which the long file also writes for a gap"
                 warnings.warn(f"{cause}. Rename that label, or write .xlsx or .parquet.", stacklevel=2)
         write_frame(long, path, self._formats(), gap="NA")
 
@@ -109,23 +125,32 @@ class TableFile:
         """True for each cell that `filled` fills. It has the rows and columns of the file, with its empty rows."""
         return (self._values.isna() & self._filled_values(self._fills(filled)).notna()).reset_index(drop=True)
 
-    def check_output(self, path: PathLike, many: int = 0) -> None:
-        """Raise now what `write`, or `write_many` of `many` tables, would raise later, by a scratch write."""
+    def check_output(self, path: PathLike, many: int = 0, overwrite: bool = True) -> None:
+        """Raise now what `write`, or `write_many` of `many` tables, would raise later, by a scratch write.
+
+        With `overwrite=False`, a file that is already there is refused too.
+        """
         path = self._output(path)
         check_rows(len(self.table) * (many + 1), path)
         if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             cause = "it is a folder, or is read-only" if path.parent.is_dir() else "its folder does not exist"
             raise ValueError(f"Cannot write {path}: {cause}.")
+        if path.exists() and not overwrite:
+            raise ValueError(Message(f"{path} exists. Choose another name, or pass ", Options(overwrite=True), "."))
+        trial = self.table.apply(lambda values: values.ffill().bfill() if all(map(is_hashable, values)) else values)
         with TemporaryDirectory(dir=path.resolve().parent) as folder, warnings.catch_warnings(action="ignore"):
             if many:
-                self.write_many([], Path(folder, path.name))
+                self.write_many([trial], Path(folder, path.name))
             else:
-                self.write(self.table, Path(folder, path.name))
+                self.write(trial, Path(folder, path.name))
 
     def _output(self, path: PathLike) -> Path:
-        if Path(path).exists() and self.path.exists() and self.path.samefile(path):
+        path, inputs = Path(path), [self._identity, self._place.exists() and identity(self._place)]
+        if path.exists() and identity(path) in inputs:
             raise ValueError(f"The output is the input file, {path}; choose another name.")
-        return Path(path)
+        if self.path.suffix.lower() in EXCEL:
+            self._source.check_unmerged(self._rows)
+        return path
 
     def _fills(self, filled: pd.DataFrame) -> Fills:
         if not (filled.index.equals(self.table.index) and filled.columns.equals(self.table.columns)):
@@ -140,10 +165,12 @@ class TableFile:
         columns = self._grid.columns.items() if self._grid else ()
         return {name: column.number_format for name, column in columns if column.number_format}
 
-    def _exported(self, fills: Fills, path: Path) -> pd.DataFrame:
+    def _exported(self, fills: Fills, path: Path, long: bool = False) -> pd.DataFrame:
         """The filled table, as a file of another format should hold it."""
         values, suffix = self._filled_values(fills), path.suffix.lower()
-        return self._grid.exported(values, fills, suffix in TEXT) if self._grid and suffix != ".parquet" else values
+        if self._grid is None or suffix == ".parquet":
+            return values
+        return self._grid.exported(values, fills, for_r=long and suffix in TEXT)
 
     def _filled_values(self, fills: Fills) -> pd.DataFrame:
         table = self._values.copy()

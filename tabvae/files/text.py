@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from ..messages import Message, Options, either
+from .cells import as_text, check_table
 from .doubt import doubt
 from .layout import TOP_ROWS, VALUE, Row
 
@@ -30,12 +31,15 @@ class TextFile:
         self.escape = options.get("escapechar") or "\0"
         try:
             text = content.decode(self.encoding, options.get("encoding_errors", "strict"))
+            if "\0" in text:
+                raise UnicodeError("UTF-16 with no byte-order mark passes for UTF-8, with NULs between its letters.")
         except (UnicodeError, LookupError) as error:
             advice = either([Options(encoding="cp1252"), Options(encoding="utf-16")], ", or ")
             cause = f"{path.name} is not {self.encoding.upper()}"
             raise ValueError(Message(f"{cause}; pass ", advice, ", or whichever it has.")) from error
         self.bom, self.text = BOM if text.startswith(BOM) else "", text.removeprefix(BOM)
         self.sep = options.get("delimiter") or options.get("sep") or self.find_sep()
+        self.settled = {"sep": self.sep, "quoting": options.get("quoting", 0)}
 
     def split(self, text: str, sep: str) -> Iterator[list[str]]:
         """Each row as it is written: a field, a separator, a field, and so on to the line's end with any comment."""
@@ -74,7 +78,7 @@ class TextFile:
 
     def even_lines(self, sep: str) -> int:
         """How many of the top lines split into the commonest number of fields, above one."""
-        widths = Counter(len(record) // 2 for record in self.top(sep))
+        widths = Counter(len(record) // 2 for record in self.top(sep) if not record[0].startswith("# "))
         return max((lines for width, lines in widths.items() if width > 1), default=0)
 
     @cached_property
@@ -136,3 +140,9 @@ class TextFile:
                     cell = self.quote + cell.replace(self.quote, 2 * self.quote) + self.quote
                 record[2 * j] = " " * (len(record[2 * j]) - len(record[2 * j].lstrip(" "))) + cell
         path.write_bytes((self.bom + "".join(map("".join, records))).encode(self.encoding))
+
+
+def write_text(frame: pd.DataFrame, path: Path, header: bool, gap: str) -> None:
+    text, sep = frame.apply(as_text), "\t" if path.suffix.lower() == ".tsv" else ","
+    text.to_csv(path, sep=sep, na_rep=gap, header=header, index=False)
+    check_table(text, TextFile(path, path.read_bytes(), {"sep": sep, "quoting": 0}).rows, header)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from tabvae.schema.spelling import rounded
 from tabvae.schema import Schema
 from tabvae.schema.columns import DAY, Labels, as_numbers
+from tabvae.schema.spelling import rounded
 
 from . import figures
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from tabvae.imputer import Imputer
-from tabvae.models.rows.twins import find_twins
+from tabvae import models
+from tabvae.imputer import Imputer, batch_of
 from tabvae.schema import Schema
 
 from .report import cells_to_hide, errors_by_column, plain
@@ -19,9 +19,7 @@ NEW_SHARE, ROUNDS = 0.2, 5
 
 def subjects_of(table: pd.DataFrame, schema: Schema) -> np.ndarray:
     """A number for each row, equal among twins: those that the subject column names, or else those that are found."""
-    found = find_twins(*(tensor.numpy() for tensor in schema.encode(table)))
-    named = schema.subject.encode(table).numpy() if schema.subject else np.full(len(table), -1)
-    return np.where(named >= 0, named, found + len(table))
+    return models.subjects_of(batch_of(table, schema)).numpy()
 
 
 def hide_with_copies(table: pd.DataFrame, schema: Schema, subjects: np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
 """Checks of a chapter's parameters, which papermill's `-p` passes as text."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from numbers import Real
 from typing import Any
 
+import pandas as pd
 import torch
 import yaml
 
@@ -35,6 +36,17 @@ def choices(name: str, value: Any, valid: Collection[Any], default: Any = None) 
     if not as_list(value):
         raise ValueError(f"No {name} was given; choose from {', '.join(map(str, valid))}.")
     return [choice(name, item, valid) for item in as_list(value)]
+
+
+def columns(value: Any, names: Collection[Hashable]) -> list[Hashable]:
+    """The columns that a list names, or text such as "a,b". A name counts as it is written, even with a comma in it."""
+    known = {str(name): name for name in names}
+    if isinstance(value, str) and value not in known:
+        value = [word.strip().strip("'\"") for word in value.removeprefix("[").removesuffix("]").split(",")]
+    elif isinstance(value, int | float) and str(value) not in known:  # papermill makes a number of 007 or 1.50
+        value = next((name for name in known if pd.to_numeric(name, errors="coerce") == value), value)
+    given = [] if value is None else value if isinstance(value, list | tuple) else [value]
+    return [known[choice("column", str(name), known)] for name in given]
 
 
 def count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
