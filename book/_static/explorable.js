@@ -34,4 +34,5 @@ function explore(name, { controls, layout, states }) {
     Plotly.react(plot, traces, { ...plain, margin, ...layout }, { staticPlot: true, responsive: true });
   }
   draw();
+  addEventListener("pageshow", () => setTimeout(draw)); // after Back, the browser restores the controls with no event
 }

@@ -82,7 +82,7 @@ def test_each_figure_of_the_two_works_has_its_pdf(visit, name):
 
 
 def test_a_tables_download_holds_the_numbers_on_the_page(visit):
-    cell = visit("imputation").locator(".cell_output", has_text="†").first
+    cell = visit("imputation").locator(".cell_output", has_text="level means").first
     link = cell.get_by_role("link", name="CSV").get_attribute("href")
     saved = pd.read_csv(urlopen(link), header=[0, 1], index_col=0)
     shown = cell.locator("tbody tr", has_text="yacht").locator("td").all_inner_texts()

@@ -23,7 +23,7 @@ class Claim:
         claim: What the work says.
         source: Where it says so.
         interval: The interval that the card draws.
-        evidence: The result, in two sentences. Each of their figures stands in `table`.
+        evidence: The result, in a few sentences.
         table: The numbers behind the verdict, as text.
         band: Where the claim puts the interval.
         ruling: The verdict, if it rests on more than that one interval.

@@ -6,7 +6,7 @@ from ..experiments.published import on_paper_split
 from ..harness.records import read_records
 from .cards import show_claim, show_verdicts
 from .lewis import lewis
-from .paper_tables import as_in_paper, papers_areas, papers_errors
+from .paper_tables import as_in_paper, for_every_model, papers_areas, papers_errors
 from .zaffran import zaffran
 
 __all__ = ["headlines", "lewis", "show_claim", "show_verdicts", "zaffran"]
@@ -14,16 +14,18 @@ __all__ = ["headlines", "lewis", "show_claim", "show_verdicts", "zaffran"]
 
 def headlines() -> list[str]:
     """The figures that the README repeats."""
-    near = []
-    for prefix, eddi in ("authors-", "eddi-means"), ("", "eddi"):
-        near.append(papers_errors().count_near(on_paper_split(f"{prefix}imputation")))
-        near.append(papers_areas().count_near(as_in_paper(on_paper_split(f"{prefix}acquisition"), eddi)))
+    agreement = [
+        papers_errors().count(on_paper_split("authors-imputation")),
+        papers_areas().count(as_in_paper(on_paper_split("authors-acquisition"))),
+        papers_errors().count(for_every_model(on_paper_split("imputation").query("model == 'missforest'"))),
+        papers_areas().count(on_paper_split("authors-acquisition").query("strategy == 'random'")),
+    ]
     seconds = read_records("headline").pivot_table("seconds", "dataset", "model").loc[WITH_UNMASKING_TREES]
     cost = seconds["row-attention"] / seconds.booster
     untouched = ratios()[list(UNTOUCHED)]
     coverage = of_poster("patterns").query("pattern == '110'").groupby("method").coverage
     return [
-        *(f"{count} of 24" for count in near),
+        *("{level} level, {better} better and {worse} worse".format(**counts) for counts in agreement),
         f"{untouched.mean():.2f} times",
         f"{untouched.max():.2f} times",
         f"{cost.min():.0f} to {cost.max():.0f} times",

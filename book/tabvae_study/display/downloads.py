@@ -22,11 +22,14 @@ def as_latex(table: pd.DataFrame, digits: int = 3) -> str:
     return styler.to_latex(multicol_align="c", multirow_align="naive")
 
 
-def offer(name: str, table: pd.DataFrame, digits: int = 3) -> None:
-    """Show links that save a table as CSV and as LaTeX. They hold the files, so they work in a notebook too."""
+def offer(name: str, table: pd.DataFrame, digits: int = 3, typeset: pd.DataFrame | None = None) -> None:
+    """Show links that save a table as CSV and as LaTeX. They hold the files, so they work in a notebook too.
+
+    `typeset` is the same table as it should be printed, where that differs.
+    """
     files = {
         "CSV": (f"{name}.csv", labelled(table).round(6).to_csv()),
-        "LaTeX": (f"{name}.tex", as_latex(table, digits)),
+        "LaTeX": (f"{name}.tex", as_latex(table if typeset is None else typeset, digits)),
     }
     links = [
         f'<a download="{escape(file)}" href="data:text/plain;base64,{b64encode(text.encode()).decode()}">{kind}</a>'

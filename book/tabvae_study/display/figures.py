@@ -130,12 +130,14 @@ def as_html(
     digits: int = 3,
     rename: bool = True,
     best: pd.DataFrame | None = None,
-    missed: pd.DataFrame | None = None,
     filled: pd.DataFrame | None = None,
+    notes: pd.DataFrame | None = None,
+    key: str = "",
 ) -> str:
     """A table for the page. Its text is escaped, and method names get their labels.
 
-    The cells that are true in `best` are bold, those in `missed` carry a dagger, and those in `filled` are highlighted.
+    The cells that are true in `best` are bold, and those in `filled` are highlighted. `notes` holds a line of small
+    print for each cell, and `key` is a line under the table.
     """
 
     def text(value: Any) -> str:
@@ -147,19 +149,18 @@ def as_html(
         return escape(str(label(name) if rename else name))
 
     cells = table.astype(object).map(text).astype(object)
-    for chosen, marked in (
-        (best, "<b>{}</b>"),
-        (missed, '<span class="missed">{} †</span>'),
-        (filled, "<mark>{}</mark>"),
-    ):
+    for chosen, marked in (best, "<b>{}</b>"), (filled, "<mark>{}</mark>"):
         if chosen is not None:
             cells = cells.mask(chosen.reindex_like(table).eq(True), cells.map(marked.format))
+    if notes is not None:
+        cells += notes.map(lambda note: f"<small>{escape(note)}</small>").astype(object)
     cells = cells.rename(index=heading, columns=heading).rename_axis(columns=[None] * table.columns.nlevels)
     cells.index.names = [name and escape(str(name)) for name in table.index.names]
     if all(cells.index.names) and cells.columns.nlevels == 1:  # the names go in the header's own row
         cells.columns.name, cells.index.names = " · ".join(cells.index.names), [None] * cells.index.nlevels
     html = cells.to_html(border=0, escape=False)
-    return f'<div class="table-scroll tex2jax_ignore mathjax_ignore" tabindex="0">{html}</div>'
+    caption = f'<p class="key">{escape(key)}</p>' if key else ""
+    return f'<div class="table-scroll tex2jax_ignore mathjax_ignore" tabindex="0">{html}</div>{caption}'
 
 
 def lowest(table: pd.DataFrame) -> pd.DataFrame:
@@ -188,6 +189,10 @@ def with_errors(rows: pd.DataFrame, index: Any, columns: Any, values: str, digit
     """`wide`, with each mean's standard error."""
     means = wide(rows, index, columns, values)
     errors = rows.pivot_table(values, index, columns, aggfunc="sem").reindex_like(means)
+    return plus_or_minus(means, errors, digits)
+
+
+def plus_or_minus(means: pd.DataFrame, errors: pd.DataFrame, digits: int) -> pd.DataFrame:
     text = means.map(lambda v: f"{v:.{digits}f}", na_action="ignore").astype(object)
     return text + errors.map(lambda v: "" if np.isnan(v) else f" ± {v:.{digits}f}").astype(object)
 
@@ -195,12 +200,6 @@ def with_errors(rows: pd.DataFrame, index: Any, columns: Any, values: str, digit
 def as_printed(value: float) -> str:
     """A published figure with the digits that it had: two decimals, or three."""
     return f"{value:.3f}".removesuffix("0")
-
-
-def beside(ours: pd.DataFrame, theirs: pd.DataFrame, digits: int = 3) -> pd.DataFrame:
-    """Our figures as text, with a published one in brackets where there is one."""
-    brackets = theirs.reindex_like(ours).map(lambda v: "" if np.isnan(v) else f" ({as_printed(v)})").astype(object)
-    return ours.map(lambda v: f"{v:.{digits}f}", na_action="ignore").astype(object) + brackets
 
 
 def listed(names: Iterable[Any]) -> str:

@@ -88,6 +88,16 @@ def lower(gain: Interval) -> str:
     return f"lower by {gain:.1%}" if gain.mean >= 0 else f"higher, with a gain of {gain:.1%}"
 
 
+def own_gains(measure: Callable[..., pd.DataFrame]) -> pd.Series:
+    """Each new model's gain over the baseline, with no choice among them."""
+    return pd.Series({model: on_average(contest(measure, [model], ["p-pvae"]).gain) for model in TRANSFORMERS})
+
+
+def each_alone(measure: Callable[..., pd.DataFrame]) -> str:
+    gains = listed(f"{gain:.1%} for {label(model)}" for model, gain in own_gains(measure).items())
+    return f"That is the best of three. Each alone has a gain of {gains}."
+
+
 def about_imputation() -> Claim:
     runs = contest(errors, *NEW_MODELS_LEAD)
     return Claim(
@@ -97,7 +107,7 @@ def about_imputation() -> Claim:
         "section 3",
         on_average(runs.gain),
         f"With the new model that the validation rows choose, the error is {lower(on_average(runs.gain))}. "
-        + exceptions(runs.gain),
+        + f"{exceptions(runs.gain)} {each_alone(errors)}",
         summary(runs, "error", 3, jointly(runs.gain)),
         ruling=on_every_table(runs.gain),
     )
@@ -150,7 +160,7 @@ def about_acquisition() -> Claim:
         "sections 1 and 4",
         on_average(runs.gain),
         f"The chosen new model's AUIC, which sums its errors over its questions, is {lower(on_average(runs.gain))}. "
-        + exceptions(runs.gain),
+        + f"{exceptions(runs.gain)} {each_alone(areas)}",
         summary(runs, "AUIC", 2, by_table(runs.gain)),
     )
 

@@ -13,48 +13,73 @@ from ..harness.names import PAPER_MODELS, SMALL_TABLES
 from . import downloads, figures
 
 NEAR_ERROR, NEAR_AREA = 0.01, 0.1
-"""A result is near the paper's if its error is at most 0.01 higher, or its AUIC at most a tenth higher."""
+"""A result is level with the paper's if its error is within 0.01 of it, or its AUIC within a tenth."""
 COUNTED = [name for name in SMALL_TABLES if name != "iris"]
+MARKS = ["better", "level", "worse"]
 
 
 @dataclass(frozen=True)
 class PaperTable:
-    """The paper's `scores` in one `measure`, by table and model, and the `limits` up to which ours are near them."""
+    """The paper's `scores` in one `measure`, by table and model, and the `margins` within which ours are level."""
 
     measure: str
     scores: pd.DataFrame
-    limits: pd.DataFrame
+    margins: pd.DataFrame
+    margin_in_words: str
     digits: int
 
     def means(self, rows: pd.DataFrame) -> pd.DataFrame:
         return figures.wide(rows, "dataset", "model", self.measure)
 
-    def missed(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def marks(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Each of our results is "better", "level" or "worse". One that the paper lacks has no mark."""
         ours = self.means(rows)
-        return ours > self.limits.reindex_like(ours)
+        excess, margins = ours - self.scores.reindex_like(ours), self.margins.reindex_like(ours)
+        marks = pd.DataFrame("level", ours.index, ours.columns, dtype=object)
+        return marks.mask(excess < -margins, "better").mask(excess > margins, "worse").where(excess.notna())
 
-    def count_near(self, rows: pd.DataFrame) -> int:
-        """How many of the paper's 24 scores these rows come near or beat."""
-        cells = COUNTED, PAPER_MODELS
-        return int((self.means(rows).loc[cells] <= self.limits.loc[cells]).to_numpy().sum())
+    def count(self, rows: pd.DataFrame) -> pd.Series:
+        """How many of the paper's 24 cells, which leave out Iris, get each mark from these rows."""
+        marks = self.marks(rows).loc[COUNTED, PAPER_MODELS]
+        return marks.stack().value_counts().reindex(MARKS, fill_value=0)
 
-    def show_beside(self, rows: pd.DataFrame, name: str) -> None:
-        ours = self.means(rows)
-        table = figures.beside(ours, self.scores, self.digits)
-        figures.show(table, best=figures.lowest(ours), missed=self.missed(rows))
-        both = {"here": ours, "paper": self.scores.reindex_like(ours).dropna(axis=1, how="all")}
-        downloads.offer(name, pd.concat(both, axis=1), self.digits)
+    def show_beside(self, rows: pd.DataFrame, name: str, others: pd.DataFrame | None) -> None:
+        ours, marks = self.means(rows), self.marks(rows)
+        splits = rows if others is None else others
+        deviations = splits.pivot_table(self.measure, "dataset", "model", aggfunc="std").reindex_like(ours)
+        printed = self.scores.reindex_like(ours).map(figures.as_printed, na_action="ignore").astype(object)
+
+        text = figures.plus_or_minus(ours, deviations, self.digits)
+        notes = ("paper " + printed + ": " + marks).fillna("")
+        figures.show(text, best=figures.lowest(ours), notes=notes, key=self.key(deviations.notna().any(axis=None)))
+
+        numbers = {"here": ours, "deviation": deviations, "paper": printed, "mark": marks}
+        typeset = text + (" (" + printed + ", " + marks + ")").fillna("")
+        downloads.offer(name, pd.concat(numbers, axis=1).dropna(axis=1, how="all"), typeset=typeset)
+
+    def key(self, has_deviations: bool) -> str:
+        deviation = " After ± comes the standard deviation from one split to another." if has_deviations else ""
+        return (
+            f"Lower is better, and the lowest of each line is in bold.{deviation} Below ours is the paper's figure, "
+            f"and how ours compares: level means within {self.margin_in_words} of it."
+        )
 
 
 def papers_errors() -> PaperTable:
     errors = figures.wide(published("table-1"), "dataset", "model", "error")
-    return PaperTable("rmse", errors, errors + NEAR_ERROR, digits=3)
+    margins = pd.DataFrame(NEAR_ERROR, errors.index, errors.columns)
+    return PaperTable("rmse", errors, margins, f"{NEAR_ERROR}", digits=3)
 
 
 def papers_areas(random: bool = False) -> PaperTable:
     rows = published("table-2")
     areas = figures.wide(rows[(rows.strategy == "random") == random], "dataset", "model", "auic")
-    return PaperTable("auic", areas, areas * (1 + NEAR_AREA), digits=2)
+    return PaperTable("auic", areas, NEAR_AREA * areas, f"{NEAR_AREA:.0%}", digits=2)
+
+
+def for_every_model(rows: pd.DataFrame) -> pd.DataFrame:
+    """One method's rows in the place of each of the paper's models, to see how well any good method would agree."""
+    return pd.concat(rows.assign(model=model) for model in PAPER_MODELS)
 
 
 def as_in_paper(rows: pd.DataFrame, eddi: str = "eddi-means") -> pd.DataFrame:
@@ -63,17 +88,20 @@ def as_in_paper(rows: pd.DataFrame, eddi: str = "eddi-means") -> pd.DataFrame:
     return rows[rows.strategy == has_latent.map({True: eddi, False: "variance"})]
 
 
-def table_1(rows: pd.DataFrame, name: str = "table-1") -> None:
-    """Show the mean `rmse` of each `dataset` and `model`, with the paper's in brackets, and offer it as `name`."""
-    papers_errors().show_beside(rows, name)
+def table_1(rows: pd.DataFrame, name: str = "table-1", others: pd.DataFrame | None = None) -> None:
+    """Show the mean `rmse` of each `dataset` and `model` beside the paper's, and offer it as `name`.
+
+    The deviation from split to split is that of `rows`, or of the same models' runs on `others`.
+    """
+    papers_errors().show_beside(rows, name, others)
 
 
-def table_2(rows: pd.DataFrame, name: str = "table-2") -> None:
+def table_2(rows: pd.DataFrame, name: str = "table-2", others: pd.DataFrame | None = None) -> None:
     """`table_1` for the `auic`. Each model must have one `strategy`: the random one for all, or for none."""
     random = rows.strategy == "random"
     if random.nunique() > 1 or (rows.groupby("model").strategy.nunique() > 1).any():
         raise ValueError("Table 2 takes one strategy for each model; select the rows first, and random orders apart.")
-    papers_areas(bool(random.all())).show_beside(rows, name)
+    papers_areas(bool(random.all())).show_beside(rows, name, others)
 
 
 def draw_curves(axes: Axes, rows: pd.DataFrame, model: str) -> None:

@@ -7,7 +7,7 @@ from .protocol import FRESH_SEEDS, paper_seed
 
 
 def published(name: str) -> pd.DataFrame:
-    """Lewis et al.'s "table-1" or "table-2", or "peers": other imputers' scores, which no chapter uses."""
+    """Lewis et al.'s "table-1" or "table-2"."""
     return pd.read_csv(book_folder() / "reference" / f"{name}.csv")
 
 

@@ -51,13 +51,20 @@ def test_latex_escapes_a_readers_names():
     assert r"& a\_b \\" in latex and r"50\% \& up & 0.123 \\" in latex and r"Rupert & -- \\" in latex
 
 
-@pytest.mark.parametrize(("worse_by", "count"), [(0.009, 24), (0.011, 0)])
-def test_an_error_is_near_the_papers_within_a_hundredth(worse_by, count):
-    assert paper_tables.papers_errors().count_near(published("table-1").eval(f"rmse = error + {worse_by}")) == count
+@pytest.mark.parametrize(("by", "mark"), [(-0.011, "better"), (-0.009, "level"), (0.009, "level"), (0.011, "worse")])
+def test_an_error_is_level_with_the_papers_within_a_hundredth(by, mark):
+    assert paper_tables.papers_errors().count(published("table-1").eval(f"rmse = error + {by}"))[mark] == 24
 
 
-@pytest.mark.parametrize(("times", "count"), [(1.09, 24), (1.11, 0)])
-def test_an_area_is_near_the_papers_within_a_tenth_and_the_others_are_missed(times, count):
+@pytest.mark.parametrize(("times", "mark"), [(0.89, "better"), (0.91, "level"), (1.09, "level"), (1.11, "worse")])
+def test_an_area_is_level_with_the_papers_within_a_tenth(times, mark):
     rows = published("table-2").query("strategy != 'random'").eval(f"auic = auic * {times}")
-    paper = paper_tables.papers_areas()
-    assert paper.count_near(rows) == count == 24 - paper.missed(rows).drop("iris").to_numpy().sum()
+    assert paper_tables.papers_areas().count(rows)[mark] == 24
+
+
+def test_the_page_and_both_downloads_have_our_figure_its_deviation_the_papers_and_a_mark(shown):
+    rows = pd.DataFrame({"dataset": "boston", "model": "p-pvae", "rmse": [0.14, 0.15, 0.16]})
+    paper_tables.table_1(rows[1:2], others=rows)
+    csv, latex = (base64.b64decode(text).decode() for text in re.findall('base64,(.*?)"', shown[1]))
+    assert "<b>0.150 ± 0.010</b><small>paper 0.17: better</small>" in shown[0]
+    assert "boston,0.15,0.01,0.17,better" in csv and "boston & 0.150 ± 0.010 (0.17, better)" in latex
