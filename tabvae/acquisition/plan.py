@@ -121,8 +121,9 @@ class Plan:
 
         def score(part: Batch, askable: Tensor) -> Tensor:
             scores = torch.zeros(askable.shape, device=askable.device)
-            if len(pairs := askable.nonzero()):
-                scores[askable] = REWARDS[strategy](model, part, questions, pairs, targets, self.draws)
+            if (asking := askable.any(1)).any():
+                pairs = askable[asking].nonzero()
+                scores[askable] = REWARDS[strategy](model, part[asking], questions, pairs, targets, self.draws)
             return scores
 
         one_subject = rows.subject is None or len(rows.subject.unique()) == 1
