@@ -28,8 +28,15 @@ ALL = "all"
 
 MASKING = ["exact", "nested", "nested-star"]
 
-Rows = tuple[np.ndarray, np.ndarray]
-Predictor = Callable[[np.ndarray], np.ndarray]
+Rows = tuple[Any, np.ndarray]
+"""Features, as an array or a data frame, and their outcomes."""
+Predictor = Callable[[Any], Any]
+
+
+def joined(*parts: Rows) -> Rows:
+    features, outcomes = zip(*parts, strict=True)
+    join = pd.concat if isinstance(features[0], pd.DataFrame) else np.concatenate
+    return join(features), np.concatenate(outcomes)
 
 
 def fit_methods(
@@ -46,14 +53,13 @@ def fit_methods(
     cqr = calibrated(add_pattern=True)
 
     def variant(method: str) -> Predictor:
-        return lambda X: np.asarray(cqr.set_params(method=method).predict_interval(X))
+        return lambda X: cqr.set_params(method=method).predict_interval(X)
 
     methods = {"cqr+pattern": variant("marginal")} | {name: variant(name) for name in MASKING}
     if "cqr" in names:
-        blind = calibrated(add_pattern=False)
-        methods["cqr"] = lambda X: np.asarray(blind.predict_interval(X))
+        methods["cqr"] = calibrated(add_pattern=False).predict_interval
     if "qr" in names:
-        X, y = (np.concatenate(part) for part in zip(train, calibration, strict=True))
+        X, y = joined(train, calibration)
         qr = ImputeThenRegress(X, y, alpha, regressor=session.network(len(y)), seed=seed)
         methods["qr"] = lambda X: qr.predict(qr.encode(X))
     if "mapie" in names:
@@ -69,7 +75,8 @@ def mapie_cqr(cqr: MaskedCQR, calibration: Rows, alpha: float) -> Predictor:
 
     quantiles = cqr.quantiles_
     assert isinstance(quantiles, ImputeThenRegress)
-    ends = [FixedQuantile(quantiles.regressors[0], weights) for weights in ((1, 0), (0, 1), (0.5, 0.5))]
+    lower, upper, middle = (1, 0), (0, 1), (0.5, 0.5)  # weights on the network's two outputs
+    ends = [FixedQuantile(quantiles.regressors[0], weights) for weights in (lower, upper, middle)]
     mapie = ConformalizedQuantileRegressor(ends, confidence_level=1 - alpha, prefit=True)
     mapie.conformalize(quantiles.features(calibration[0]), calibration[1])
     return lambda X: mapie.predict_interval(quantiles.features(X), symmetric_correction=True)[1][..., 0]
@@ -79,17 +86,20 @@ def evaluate(
     methods: dict[str, Predictor], tests: dict[str, Rows], model: GaussianLinear | None, alpha: float
 ) -> Outcome:
     """One row for each method and named test set."""
-    X, y = (np.concatenate(part) for part in zip(*tests.values(), strict=True))
+    X, y = joined(*tests.values())
     names = np.repeat(list(tests), [len(outcomes) for _, outcomes in tests.values()])
     if model is not None:
         methods = methods | {"oracle": lambda X: model.oracle_interval(X, alpha)}
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the infinite and the uncovered are counted
         tables = {name: coverage_by_pattern(predict(X), y, names) for name, predict in methods.items()}
-    return Outcome(pd.concat(tables, names=["method"])[["coverage", "length", "infinite"]].round(4).reset_index())
+    rows = pd.concat(tables, names=["method"])[["coverage", "length", "infinite"]]
+    return Outcome(rows.round(4).reset_index())
 
 
 def imposed(rows: Rows, missing: np.ndarray) -> Rows:
-    return np.where(missing, np.nan, rows[0]), rows[1]
+    """The rows, with gaps wherever `missing` is true."""
+    X, y = rows
+    return np.where(missing, np.nan, X), y
 
 
 def by_name(patterns: np.ndarray) -> dict[str, np.ndarray]:
@@ -102,7 +112,8 @@ def every_pattern(dimension: int) -> np.ndarray:
 
 def extremes(dimension: int) -> dict[str, np.ndarray]:
     """Nothing missing; only X4 observed, the authors' other extreme; and only X3 observed, which is much harder."""
-    return by_name(np.vstack([np.zeros(dimension, bool), ~np.eye(dimension, dtype=bool)[[3, 2]]]))
+    columns = np.arange(1, dimension + 1)
+    return by_name(np.array([np.zeros(dimension, bool), columns != 4, columns != 3]))
 
 
 def simulate(
@@ -111,31 +122,37 @@ def simulate(
     """One repeat of a study: by "patterns" (every one), by number of "gaps", on the "extremes", or "not-mcar"."""
     model = GaussianLinear.of_poster(dimension)
     data, chance = np.random.default_rng([repeat, train, calibration]).spawn(2)
-    size = 0.1 if session.rehearsing else 1 if session.full else 0.25
+    share = 0.1 if session.rehearsing else 1 if session.full else 0.25  # of the full budget's test rows
 
-    def draw(n: float, rate: float = rate) -> Rows:
+    def draw(rows: float, rate: float = rate) -> Rows:
         if study != "not-mcar":
-            return model.sample(int(n), rate, data)
-        X, y = model.sample(int(n), 0.0, data)  # the outcome's own noise decides whether X1 goes missing
+            return model.sample(int(rows), rate, data)
+        X, y = model.sample(int(rows), 0.0, data)  # the outcome's own noise decides whether X1 goes missing
         missing = chance.random(X.shape) < rate
         missing[:, 0] = chance.random(len(y)) < expit(4 * (abs(y - X @ model.beta) - 1.4))
         return imposed((X, y), missing)
+
+    def draw_lacking(rows: float, missing: np.ndarray) -> Rows:
+        return imposed(draw(rows, rate=0), missing)
 
     fitting = draw(train), draw(calibration)
     names = ["cqr+pattern", *MASKING]
     if study == "patterns":
         patterns = by_name(every_pattern(dimension))
-        tests = {name: imposed(draw(400 * size, 0), missing) for name, missing in patterns.items()}
-        names, tests[ALL] = ["qr", "cqr", *names], draw(1000 * size)
+        tests = {name: draw_lacking(400 * share, missing) for name, missing in patterns.items()}
+        tests[ALL] = draw(1000 * share)
+        names = ["qr", "cqr", *names]
     elif study == "gaps":
-        ranks = chance.random((dimension, int(100 * size), dimension)).argsort(-1)
-        tests = {str(gaps): imposed(draw(100 * size, 0), ranks[gaps] < gaps) for gaps in range(dimension)}
+        tests = {}
+        for gaps in range(dimension):
+            shuffled_columns = chance.random((int(100 * share), dimension)).argsort(axis=1)
+            tests[str(gaps)] = draw_lacking(100 * share, shuffled_columns < gaps)
         names = ["qr", "mapie", *names]
     elif study == "extremes":
-        tests = {name: imposed(draw(2000 * size, 0), missing) for name, missing in extremes(dimension).items()}
+        tests = {name: draw_lacking(2000 * share, missing) for name, missing in extremes(dimension).items()}
         names = ["qr", *names]
     else:
-        X, y = draw(2000 * size)
+        X, y = draw(2000 * share)
         lacking = np.isnan(X[:, 0])
         tests = {ALL: (X, y), "X1 observed": (X[~lacking], y[~lacking]), "X1 missing": (X[lacking], y[lacking])}
     methods = fit_methods(session, *fitting, alpha, repeat, names)
@@ -152,8 +169,10 @@ def concrete_rows(rate: float, repeat: int) -> tuple[Rows, Rows, dict[str, Rows]
     values = generator.permutation(load_dataset("concrete").frame.to_numpy())
     X, y = values[:, :-1], values[:, -1]
     holed = np.where(generator.random(X.shape) < rate, np.nan, X)
-    tests = {name: imposed((X[830:], y[830:]), np.array(list(name)) == "1") for name in CONCRETE_PATTERNS}
-    return (holed[:630], y[:630]), (holed[630:830], y[630:830]), tests | {ALL: (holed[830:], y[830:])}
+    train, calibration, test = slice(630), slice(630, 830), slice(830, None)
+    tests = {name: imposed((X[test], y[test]), np.array(list(name)) == "1") for name in CONCRETE_PATTERNS}
+    tests[ALL] = holed[test], y[test]
+    return (holed[train], y[train]), (holed[calibration], y[calibration]), tests
 
 
 def on_concrete(session: Session, rate: float, alpha: float, repeat: int) -> Outcome:
@@ -181,13 +200,20 @@ def check_coverage(rows: pd.DataFrame, test_rows: int) -> None:
     Chance enters twice: through the calibration rows that the method can use, and through the `test_rows`.
     """
     for (method, pattern, _), runs in rows.groupby(["method", "pattern", "train"]):
-        run, masked = runs.iloc[0], method in MASKING
-        if masked == (pattern == ALL) or method in ("qr", "oracle"):
+        is_promised = pattern != ALL if method in MASKING else pattern == ALL
+        if not is_promised or method in ("qr", "oracle"):
             continue  # masking promises each pattern, plain CQR the average row, and QR nothing
-        observed = run.dimension - int(pattern) if run.study == "gaps" else pattern.count("0")
-        usable = run.calibration * ((1 - run.rate) ** observed if masked else 1)
-        error = 4 * (run.alpha * (1 - run.alpha) * (1 / usable + 1 / test_rows) / len(runs)) ** 0.5
-        low, high = (1 - 2 * run.alpha, 1) if "nested" in method else (1 - run.alpha, 1 - run.alpha + 2 / usable)
+        run = runs.iloc[0]
+        usable = run.calibration
+        if method in MASKING:  # those that have every cell which the pattern has
+            observed = run.dimension - int(pattern) if run.study == "gaps" else pattern.count("0")
+            usable *= (1 - run.rate) ** observed
+        variance = run.alpha * (1 - run.alpha) * (1 / usable + 1 / test_rows)
+        error = 4 * (variance / len(runs)) ** 0.5
+        if "nested" in method:
+            low, high = 1 - 2 * run.alpha, 1
+        else:
+            low, high = 1 - run.alpha, 1 - run.alpha + 2 / usable
         if not low - error <= runs.coverage.mean() <= high + error:
             raise AssertionError(f"{method} covers {runs.coverage.mean():.3f} of {pattern}, not {low:g} ± {error:.3f}.")
 
