@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CHAPTERS := models imputation acquisition inpainting student_answers oracle masking not_random row_attention conclusions questionnaire diagnosis speed
+CHAPTERS := models imputation acquisition inpainting student_answers oracle theorems masking not_random row_attention conclusions questionnaire diagnosis speed
 CHAPTER ?= $(CHAPTERS)
 
 export PATH := $(CURDIR)/$(BIN):$(PATH)

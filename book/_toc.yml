@@ -11,6 +11,7 @@ parts:
   - caption: "Zaffran et al.: intervals that hold"
     chapters:
       - file: oracle
+      - file: theorems
       - file: masking
   - caption: Beyond the papers
     chapters:

@@ -7,7 +7,8 @@ import pandas as pd
 from ..experiments import theorems
 from ..experiments.intervals import ALL, of_poster
 from .cards import Claim
-from .verdicts import Band, Interval
+from .figures import label, listed
+from .verdicts import Band, Interval, joint_level, on_each
 
 WANTED = 0.9
 AT_LEVEL: Band = (0.89, 0.92)
@@ -26,11 +27,6 @@ FEWEST, MOST = 50, 20_000
 FAILS, MASKS = "“How conditional coverage fails”", "“Appropriate coverage conditionally to the missing patterns”"
 
 
-def miss(coverage: pd.DataFrame) -> pd.Series:
-    """Each repeat's mean distance from the wanted coverage, in percentage points, over the patterns in the columns."""
-    return 100 * (coverage - WANTED).abs().mean(axis=1)
-
-
 def intervals_of(repeats: pd.DataFrame, spec: str) -> pd.Series:
     """Each column's interval, as text."""
     return repeats.apply(lambda column: f"{Interval.of(column):{spec}}")
@@ -38,7 +34,7 @@ def intervals_of(repeats: pd.DataFrame, spec: str) -> pd.Series:
 
 def each(repeats: pd.DataFrame) -> pd.Series:
     """Each column's interval, at a level at which they all hold together."""
-    level = 1 - 0.05 / repeats.shape[1]
+    level = joint_level(repeats.shape[1])
     return pd.Series({name: Interval.of(column, level=level) for name, column in repeats.items()})
 
 
@@ -52,6 +48,18 @@ def nearest_edge(parts: pd.Series, band: Band) -> Interval:
     """The part that has the least room within `band`, or lies furthest outside it."""
     low, high = band
     return min(parts, key=lambda part: min(part.lower - low, high - part.upper))
+
+
+def exceptions(gains: pd.Series) -> str:
+    """A sentence that names the parts with no gain, and says which of them clearly lose."""
+    clear = [name for name, gain in gains.items() if gain.upper < 0]
+    unclear = [name for name, gain in gains.items() if gain.mean <= 0 <= gain.upper]
+    clauses = []
+    if clear:
+        clauses.append(f"moves clearly further away for {listed(clear)}")
+    if unclear:
+        clauses.append(f"comes no closer for {listed(unclear)}")
+    return f"But it {', and '.join(clauses)}." if clauses else "There is no exception."
 
 
 def as_text(parts: pd.Series, spec: str) -> pd.Series:
@@ -96,25 +104,39 @@ def about_the_patterns() -> Claim:
     )
 
 
+def comes_closer(
+    chapter: str, anchor: str, claim: str, source: str, over: str, coverages: dict[str, pd.DataFrame]
+) -> Claim:
+    """A claim that from the first of two `coverages` to the second, each column comes closer to the wanted one."""
+    misses = {f"points from 90%: {name}": 100 * (coverage - WANTED).abs() for name, coverage in coverages.items()}
+    before, after = misses.values()
+    gains = before - after
+    overall, parts = Interval.of(gains.mean(axis=1)), each(gains)
+    table = pd.DataFrame({name: miss.mean() for name, miss in misses.items()})
+    table.loc["on average"] = table.mean()
+    table = table.map("{:.1f}".format).assign(gain=[*as_text(parts, ".1f"), f"{overall:.1f}"])
+    evidence = (
+        f"On average over {over}, coverage comes {overall:.1f} percentage points closer to the promise. "
+        f"{exceptions(parts)}"
+    )
+    return Claim(chapter, anchor, claim, source, overall, evidence, table, ruling=on_each(overall, parts))
+
+
 def about_telling() -> Claim:
-    coverage = three_features().drop(columns=ALL, level="pattern")
-    misses = pd.DataFrame({method: miss(coverage[method]) for method in ("cqr", "cqr+pattern")})
-    misses["difference"] = misses["cqr"] - misses["cqr+pattern"]
-    return Claim(
+    coverage = three_features().drop(columns=ALL, level="pattern").rename(columns="pattern {}".format, level="pattern")
+    return comes_closer(
         "oracle",
         "claim-telling",
         "Telling the model which cells were missing improves its coverage of each pattern.",
         FAILS,
-        Interval.of(misses.difference),
-        f"A pattern's coverage comes {Interval.of(misses.difference):.1f} percentage points closer to the promise. "
-        f"It still misses it by {misses['cqr+pattern'].mean():.1f} on average.",
-        intervals_of(misses, ".1f").to_frame("points away from 90%"),
+        "the eight patterns",
+        {"not told": coverage["cqr"], "told": coverage["cqr+pattern"]},
     )
 
 
 def about_any_imputer() -> Claim:
     rows = theorems.recorded("coverage").query(f"pattern == '{ALL}' and train == 500 and calibration == 250")
-    parts = each(rows.pivot_table("coverage", "repeat", ["method", "cause"], sort=False))
+    parts = each(rows.pivot_table("coverage", "repeat", ["method", "cause"]))
     means = [part.mean for part in parts]
     return Claim(
         "theorems",
@@ -135,15 +157,16 @@ def about_the_bayes_risk() -> Claim:
     fewest, *_, most = theorems.NEIGHBOURS_SIZES
     excess = theorems.excess_risk(theorems.recorded("risk"))["neighbours"].unstack(["train", "method"], sort=False)
     first, last = excess[fewest].mean(), each(excess[most])
-    worst = nearest_edge(last, NEAR_BAYES)
+    means = [part.mean for part in last]
     return Claim(
         "theorems",
         "claim-bayes-risk",
         "With enough rows, a flexible learner comes to the lowest possible loss after almost any imputation.",
         "“Infinite data”",
-        worst,
-        f"With {fewest} rows, nearest neighbours exceed that loss by {first.min():.1%} or more. With a million, they "
-        f"exceed it by {worst:.1%} after the worst of three imputers, where the claim allows {NEAR_BAYES[1]:.0%}.",
+        nearest_edge(last, NEAR_BAYES),
+        f"After three imputers, nearest neighbours exceed that loss by {first.min():.1%} to {first.max():.1%} with "
+        f"{fewest} rows, and by {min(means):.1%} to {max(means):.1%} with a million. The claim needs all three below "
+        f"{NEAR_BAYES[1]:.0%}.",
         pd.DataFrame({f"excess at {fewest} rows": first.map("{:.1%}".format), "at a million": as_text(last, ".1%")}),
         NEAR_BAYES,
         all_within(last, NEAR_BAYES),
@@ -151,37 +174,40 @@ def about_the_bayes_risk() -> Claim:
 
 
 def about_masking() -> Claim:
-    """Masking's coverage does not depend on the training size, so each repeat is a mean over the sizes."""
-    coverage = extremes("coverage")[["exact", "nested"]].T.groupby(["method", "pattern"]).mean().T
-    worst = Interval.of(coverage["exact"][(coverage["exact"].mean() - sum(AT_LEVEL) / 2).abs().idxmax()])
+    """Masking's coverage does not depend on the training size, so a repeat of the extremes is a mean over the sizes."""
+    of_ten = extremes("coverage").T.groupby(["method", "pattern"]).mean().T.rename(columns=EXTREMES)
+    coverage = three_features().drop(columns=ALL, level="pattern").join(of_ten)
+    parts, nested = each(coverage["exact"]), coverage["nested"].mean()
+    means = [part.mean for part in parts]
     return Claim(
         "masking",
         "claim-masking",
         "Hiding the new row's gaps in the calibration rows gives the right coverage for each pattern.",
         MASKS,
-        worst,
-        f"On the poster's two patterns, with all ten features or only one, the subset variant covers {worst:.1%} at "
-        f"worst. On those the variant with all rows is cautious, and covers {coverage['nested'].mean().min():.1%} or "
-        "more.",
-        intervals_of(coverage, ".1%").unstack("method").rename(EXTREMES),
+        nearest_edge(parts, AT_LEVEL),
+        f"On all eight patterns of three features, and the poster's two of ten, the subset variant covers from "
+        f"{min(means):.1%} to {max(means):.1%}. The variant with all rows is cautious, and covers from "
+        f"{nested.min():.1%} to {nested.max():.1%}.",
+        pd.DataFrame({"exact": as_text(parts, ".1%"), "nested": nested.map("{:.1%}".format)}),
         AT_LEVEL,
+        all_within(parts, AT_LEVEL),
     )
 
 
 def about_training() -> Claim:
-    coverage, methods = extremes("coverage"), ["qr", "cqr+pattern"]
-    few, many = (pd.DataFrame({m: miss(coverage[m][rows]) for m in methods}) for rows in (FEWEST, MOST))
-    columns = {f"miss at {FEWEST} rows": few, f"at {MOST:,}": many, "gain": few - many}
-    gains = {method: Interval.of(few[method] - many[method]) for method in methods}
-    return Claim(
+    coverage = extremes("coverage")[["qr", "cqr+pattern"]]
+
+    def trained_on(rows: int) -> pd.DataFrame:
+        part = coverage.xs(rows, level="train", axis=1)
+        return part.set_axis([f"{label(method)} with {EXTREMES[pattern]}" for method, pattern in part], axis=1)
+
+    return comes_closer(
         "masking",
         "claim-training",
         "With more training rows, the methods without masking cover each pattern better.",
         MASKS,
-        min(gains.values(), key=lambda gain: gain.lower),
-        f"Without calibration, coverage comes {gains['qr']:.1f} percentage points closer to the promise. "
-        f"With it, coverage comes {gains['cqr+pattern']:.1f} points closer.",
-        pd.DataFrame({name: intervals_of(repeats, ".1f") for name, repeats in columns.items()}),
+        "two methods and two patterns",
+        {f"{rows:,} rows": trained_on(rows) for rows in (FEWEST, MOST)},
     )
 
 
@@ -216,27 +242,9 @@ def about_calibration_rows() -> Claim:
 
 
 def about_length() -> Claim:
-    length = extremes("length")
-    ratios = (length["exact"] / length["oracle"]).T.groupby("train").mean().T
-    return Claim(
-        "masking",
-        "claim-length",
-        "With more training rows, the subset variant's intervals approach the shortest possible.",
-        MASKS,
-        Interval.of(ratios[MOST]),
-        f"On the poster's two patterns they fall from {ratios[FEWEST].mean():.3f} times that length with {FEWEST} rows "
-        f"to {Interval.of(ratios[MOST]):.3f} with {MOST:,}. To support the claim, that whole interval would have to "
-        f"lie below {NEAR_ORACLE[1]}.",
-        intervals_of(ratios, ".3f").rename("{:,} training rows".format).to_frame("length ÷ the oracle's"),
-        NEAR_ORACLE,
-    )
-
-
-def about_the_limit() -> Claim:
     fewest, *_, most = theorems.LENGTH_SIZES
-    rows = theorems.recorded("length").query(f"pattern in {list(EXTREMES)} and calibration == 'growing'")
-    length = rows.pivot_table("length", "repeat", ["method", "train", "pattern"]).rename(columns=EXTREMES)
-    ratios = length["exact"] / length["oracle"]
+    growing = theorems.length_ratios()["growing"].loc[:, list(EXTREMES), :]
+    ratios = growing.rename(EXTREMES).unstack(["train", "pattern"])
     first, last = ratios[fewest].mean(), each(ratios[most])
     worst = nearest_edge(last, NEAR_ORACLE)
     return Claim(
@@ -260,5 +268,15 @@ def about_the_limit() -> Claim:
 
 
 def zaffran() -> list[Claim]:
-    abouts = [about_the_average, about_the_patterns, about_telling, about_masking, about_training, about_caution]
-    return [about() for about in [*abouts, about_calibration_rows, about_length]]
+    return [
+        about_the_average(),
+        about_the_patterns(),
+        about_telling(),
+        about_any_imputer(),
+        about_the_bayes_risk(),
+        about_masking(),
+        about_training(),
+        about_caution(),
+        about_calibration_rows(),
+        about_length(),
+    ]

@@ -24,6 +24,7 @@ from . import (
     real_gaps,
     search,
     stopping,
+    theorems,
 )
 from .imputation import keys_for
 from .protocol import FRESH_SEEDS
@@ -87,6 +88,9 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
         + [key for shape in ("gaussian", "two modes") for key in coherences(shape, ["rupert"], "ours", ["none"])],
     ),
     "intervals-patterns": (intervals.gaussian, simulation("patterns", 3, [500], 250, 200)),
+    "theorems-coverage": (theorems.any_imputer, theorems.COVERAGE_KEYS),
+    "theorems-risk": (theorems.bayes_risk, theorems.RISK_KEYS),
+    "theorems-length": (theorems.oracle_limit, theorems.LENGTH_KEYS),
     "intervals-gaps": (intervals.gaussian, simulation("gaps", 10, [500], 250)),
     "intervals-extremes": (
         intervals.gaussian,

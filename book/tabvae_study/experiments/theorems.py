@@ -17,7 +17,7 @@ from tabvae.conformal.coverage import pattern_names
 from ..harness.experiment import Experiment, Outcome, Session
 from ..harness.records import read_records
 from ..harness.runs import grid
-from .intervals import ALL, Rows, evaluate, every_pattern, extremes, first_repeat, imposed, probe
+from .intervals import ALL, Predictor, Rows, evaluate, every_pattern, extremes, first_repeat, imposed, probe
 
 IMPUTERS = {
     "zero": SimpleImputer(strategy="constant", fill_value=0),
@@ -33,6 +33,7 @@ LENGTH_SIZES = [2000, 5000, 20_000, 100_000]
 """The training sizes of the records."""
 FIXED_CALIBRATION = 1000
 """The calibration rows of the poster's study of the extremes."""
+TEST_ROWS = 2000
 
 
 def with_gaps(model: GaussianLinear, rows: int, cause: str, rate: float, generator: np.random.Generator) -> Rows:
@@ -51,9 +52,9 @@ def cover_on_average(
 ) -> Outcome:
     """Plain CQR after each imputer, on all test rows, on the complete ones and on the others."""
     model, generator = GaussianLinear.of_poster(3), np.random.default_rng(repeat)
-    sizes = train, calibration, 2000
+    sizes = train, calibration, TEST_ROWS
     training, calibrating, (X, y) = (with_gaps(model, rows, cause, rate, generator) for rows in sizes)
-    methods = {}
+    methods: dict[str, Predictor] = {}
     for name, imputer in IMPUTERS.items():
         network = session.network(train)
         cqr = MaskedCQR("marginal", alpha, add_pattern=False, imputer=imputer, regressor=network, random_state=repeat)
@@ -134,7 +135,7 @@ def lengthen_calibration(session: Session, train: int, rate: float, alpha: float
     model, generator = GaussianLinear.of_poster(10), np.random.default_rng([repeat, train])
     cqr = MaskedCQR("exact", alpha, regressor=growing_network(session, train), random_state=repeat)
     cqr.fit(*model.sample(train, rate, generator))
-    tests = {name: imposed(model.sample(2000, 0.0, generator), missing) for name, missing in extremes(10).items()}
+    tests = {name: imposed(model.sample(TEST_ROWS, 0.0, generator), missing) for name, missing in extremes(10).items()}
     tables = []
     for name, rows in ("fixed", FIXED_CALIBRATION), ("growing", train // 2):
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # the gaps are random by construction
@@ -163,3 +164,9 @@ LENGTH_KEYS = grid(train=LENGTH_SIZES, **POSTERS, repeat=range(10))
 def recorded(study: str) -> pd.DataFrame:
     """The record of "coverage", "risk" or "length" at the poster's settings, without any that a reader has added."""
     return read_records(f"theorems-{study}").query("alpha == 0.1 and rate == 0.2")
+
+
+def length_ratios() -> pd.Series:
+    """The recorded lengths of `exact`, as multiples of the oracle's."""
+    lengths = recorded("length").pivot(index=["calibration", "train", "pattern", "repeat"], columns="method").length
+    return lengths.exact / lengths.oracle
