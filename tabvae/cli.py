@@ -141,9 +141,8 @@ def on_one_line(message: object) -> str:
 def columns_named(names: Sequence[str], table: "pd.DataFrame") -> list[Hashable]:
     known = {str(name): name for name in table}
     if unknown := [name for name in names if name not in known]:
-        raise ValueError(
-            f"There is no column {unknown[0]!r}; the columns are {', '.join(map(brief, list(known)[:30]))}."
-        )
+        listed = ", ".join(map(brief, list(known)[:30]))
+        raise ValueError(f"There is no column {unknown[0]!r}; the columns are {listed}.")
     return [known[name] for name in names]
 
 

@@ -110,5 +110,5 @@ def spell(values: pd.Series, like: pd.Series, known: pd.Series, form: str | None
         f for f in (form, *formats_that_fit(like.head(EXAMPLES)), *formats_that_fit(like.head(1))) if f and "%" in f
     ]
     styles = product([*forms, "%Y-%m-%d %H:%M:%S"], ("", "d", "dm", "dmHI"), (str, str.upper, str.lower))
-    best = max(styles, key=agreement)
+    best: tuple = max(styles, key=agreement)
     return [written(date, *best) for date in values]

@@ -71,7 +71,7 @@ def find_header(top: dict[int, Row], file: str, gaps: Collection[str]) -> int:
     lines, rows = list(top), list(top.values())
     cells = [sum(map(bool, row)) for row in rows]
     comments = next((i for i, row in enumerate(rows) if not row[0].startswith("#")), 0)
-    if comments and cells[comments - 1] >= cells[comments] and not is_heading(rows, comments, gaps):
+    if comments and cells[comments - 1] >= cells[comments] and is_like_data(rows, comments, gaps):
         comments -= 1  # the header begins with # too
     if comments:
         line = find_header(dict(list(top.items())[comments:]), file, gaps)
@@ -129,7 +129,7 @@ def find_footer(cells: pd.DataFrame, marks: Marks, end: int, file: str) -> int:
         if is_summary and not others or is_total(cells.loc[:line], marks, is_summary):  # its formulas may be blank
             assume(f"{where(line, row, file)} is a total below the table", skipfooter=end - line)
             return line
-        if not (is_summary or is_new and " " in first and len(row) > 1 and not others):
+        if not (is_summary or is_new and re.search(r" |^\W{3}", first) and len(row) > 1 and not others):
             break
         start, place = line, where(line, row, file)
     if start < end:
@@ -139,15 +139,19 @@ def find_footer(cells: pd.DataFrame, marks: Marks, end: int, file: str) -> int:
 
 
 def is_total(cells: pd.DataFrame, marks: Marks, named: bool) -> bool:
-    """Whether most of the last row's numbers are sums of those above. If it is `named` a total, one will do."""
+    """Whether most of the last row's numbers are sums of those above.
+
+    If the row is `named` a total, one sum will do. So will sums that are only near, since gaps may have been filled.
+    """
     columns = cells.loc[:, marks.match(marks.text(cells.iloc[-1])).to_numpy(bool)]
     numbers = np.reshape([marks.floats(marks.text(column)) for _, column in columns.items()], (-1, len(cells)))
     above = np.nan_to_num(numbers[:, :-1], posinf=0, neginf=0)
     addends = (above != 0).sum(1)
-    is_sum = np.isclose(numbers[:, -1], above.sum(1), rtol=ROUNDING, atol=0) & (addends > 0)
+    judged, last, sums = addends > 0, numbers[:, -1], above.sum(1)
+    is_sum, is_near = (judged & np.isclose(last, sums, rtol=share, atol=0) for share in (ROUNDING, 0.5))
     if named:
-        return is_sum.any()
-    return 2 * is_sum.sum() > (addends > 0).sum() and addends[is_sum].sum() > max(2, is_sum.sum())
+        return is_sum.any() or 2 * is_near.sum() > judged.sum()
+    return 2 * is_sum.sum() > judged.sum() and addends[is_sum].sum() > max(2, is_sum.sum())
 
 
 def find_sheet(tops: dict[str, list[list]], file: str) -> str:

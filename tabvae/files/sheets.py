@@ -5,7 +5,6 @@ import datetime
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from numbers import Number
 from typing import Any
 from urllib.parse import unquote
@@ -49,6 +48,10 @@ class OpenXMLSheet:
         [link] = self.book.xpath("*/*[local-name()='sheet'][@name=$name]/@*[local-name()='id']", name=name)
         self.part = self.linked(self.book_part, "*[@Id=$key]", link)
         self.epoch = MAC_EPOCH if self.book.xpath("*[@date1904='1' or @date1904='true']") else WINDOWS_EPOCH
+        self.sheet, self.rows, number = archive.parsed(self.part), {}, 0
+        for row in self.sheet.iterfind("{*}sheetData/{*}row"):
+            number = int(row.get("r", number + 1))
+            self.rows[number - 1] = row
 
     @staticmethod
     def corners(archive: Archive) -> Iterator[tuple[int, int]]:
@@ -64,14 +67,6 @@ class OpenXMLSheet:
         """The part to which one of a `part`'s links leads."""
         [target] = self.archive.parsed(links_of(part)).xpath(f"{link}/@Target", key=key)
         return posixpath.normpath(posixpath.join("/", posixpath.dirname(part), unquote(target))).lstrip("/")
-
-    @cached_property
-    def rows(self) -> dict[int, Element]:
-        self.sheet, rows, number = self.archive.parsed(self.part), {}, 0
-        for row in self.sheet.iterfind("{*}sheetData/{*}row"):
-            number = int(row.get("r", number + 1))
-            rows[number - 1] = row
-        return rows
 
     def correct(self, rows: list[list[Any]]) -> None:
         """calamine reads a date before the workbook's first day, which is a negative number, as a time of day."""
@@ -116,7 +111,7 @@ class OpenXMLSheet:
             *_, last = self.book.iterchildren(*BEFORE_CALC_PR)
             last.addnext(calculation := self.book.makeelement(beside(self.book, "calcPr")))
         calculation.set("fullCalcOnLoad", "1")
-        changes = {self.book_part: self.book} | ({self.part: self.sheet} if self.rows else {})
+        changes = {self.book_part: self.book, self.part: self.sheet}
         types, links = self.archive.parsed("[Content_Types].xml"), self.archive.parsed(links_of(self.book_part))
         if suffix == ".xlsx" and (marked := types.xpath("*[contains(@ContentType, 'macroEnabled.main')]")):
             marked[0].set("ContentType", NO_MACROS)
@@ -136,11 +131,13 @@ ERROR = re.compile(r"#\D.*|\w+:5\d\d")
 
 
 def runs(elements: Iterable[Element], repeats: str) -> Iterator[tuple[range, Element]]:
-    """Each row or cell that holds a value, with the places that it stands for. A run of empty ones may be very long."""
+    """Each row or cell that has a value or is merged, with its places. A run of empty ones may be very long."""
     start = 0
     for element in list(elements):
         places = range(start, start := start + int(element.get(repeats, 1)))
-        if any(each.get(f"{OFFICE}value-type") for each in (element, *element)):
+        if any(
+            each.get(f"{OFFICE}value-type") or each.get(f"{TABLE}number-rows-spanned") for each in (element, *element)
+        ):
             yield places, element
 
 

@@ -117,8 +117,8 @@ class TableFile:
             for name in long.select_dtypes("bool"):
                 long[name] = long[name].astype("string").str.upper()
             if lost := [name for name, values in long.items() if values.astype(object).eq("NA").any()]:
-                cause = f"Column {brief(lost[0])} has the label 'NA', which the long file also writes for a gap"
-                warnings.warn(f"{cause}. Rename that label, or write .xlsx or .parquet.", stacklevel=2)
+                cause = f"Column {brief(lost[0])} has the label 'NA', which R would read as a gap"
+                raise ValueError(f"{cause}. Rename that label, or write .xlsx or .parquet.")
         write_frame(long, path, self._formats(), gap="NA")
 
     def marks(self, filled: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +32,11 @@ class TextFile:
         try:
             text = content.decode(self.encoding, options.get("encoding_errors", "strict"))
             if "\0" in text:
-                raise UnicodeError("UTF-16 with no byte-order mark passes for UTF-8, with NULs between its letters.")
+                raise UnicodeError("it holds a NUL character, as UTF-16 does")
         except (UnicodeError, LookupError) as error:
             advice = either([Options(encoding="cp1252"), Options(encoding="utf-16")], ", or ")
             cause = f"{path.name} is not {self.encoding.upper()}"
-            raise ValueError(Message(f"{cause}; pass ", advice, ", or whichever it has.")) from error
+            raise ValueError(Message(f"{cause}; pass ", advice, f", or whichever it has ({error}).")) from error
         self.bom, self.text = BOM if text.startswith(BOM) else "", text.removeprefix(BOM)
         self.sep = options.get("delimiter") or options.get("sep") or self.find_sep()
         self.settled = {"sep": self.sep, "quoting": options.get("quoting", 0)}
@@ -78,7 +78,9 @@ class TextFile:
 
     def even_lines(self, sep: str) -> int:
         """How many of the top lines split into the commonest number of fields, above one."""
-        widths = Counter(len(record) // 2 for record in self.top(sep) if not record[0].startswith("# "))
+        top = self.top(sep)
+        below_comments = list(dropwhile(lambda record: record[0].startswith("#"), top))
+        widths = Counter(len(record) // 2 for record in below_comments or top)
         return max((lines for width, lines in widths.items() if width > 1), default=0)
 
     @cached_property

@@ -37,7 +37,7 @@ def write_frame(frame: pd.DataFrame, path: Path, formats: dict[Any, Any], header
             frame.to_parquet(temporary)
             check_unchanged(with_index(frame), with_index(Parquet(path, temporary.read_bytes(), {}).table))
         else:
-            from .workbook import write_sheet
+            from .new_workbook import write_sheet
 
             write_sheet(with_index(frame), temporary, header, formats)
 

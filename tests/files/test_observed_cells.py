@@ -201,7 +201,7 @@ def test_a_sheet_that_spans_too_many_cells_is_refused(tmp_path):
     assert read_table(path).shape == (2, 2)
     book.active["XFD1048576"] = 1
     book.save(path)
-    with pytest.raises(ValueError, match="reaches XFD1048576, and the limit is 20,000,000 cells"):
+    with pytest.raises(ValueError, match="spans 1,048,576 rows and 16,384 columns, and the limit is 20,000,000 cells"):
         read_table(path)
     rows = "<table:table-row>", '<table:table-row table:number-rows-repeated="5000">'
     columns = "<table:table-cell ", '<table:table-cell table:number-columns-repeated="5000" '

@@ -82,6 +82,22 @@ def test_a_total_is_known_by_its_sums(read, total):
         pd.testing.assert_frame_equal(read(f"{HEADER}{ROWS}{total}\nSource: the wards\n"), clean)
 
 
+def test_a_total_is_still_one_after_the_gaps_above_it_are_filled(read):
+    with pytest.warns(Assumption, match="total"):
+        assert len(read(HEADER + ROWS.replace("Cork,,", "Cork,20,1") + "Total,49,14.25\n")) == 4
+
+
+def test_a_rule_below_the_table_is_not_filled_in_silence(read):
+    with pytest.warns(Doubt, match="skipfooter=1"):
+        read(HEADER + ROWS + "-----\n")
+
+
+def test_a_label_that_r_would_lose_is_refused(tmp_path, read):
+    read("region,x\nEU,1\nNA,\n", keep_default_na=False)
+    with pytest.raises(ValueError, match="'region' has the label 'NA'"):
+        TableFile(tmp_path / "in.csv", keep_default_na=False).check_output(tmp_path / "long.csv", many=2)
+
+
 def test_a_last_row_that_is_no_sum_stays(read):
     assert len(read(HEADER + ROWS + "Ely,49,3\n")) == 5
     assert len(read("n,x\n1,\n2,\n3,\n")) == 3
@@ -89,12 +105,17 @@ def test_a_last_row_that_is_no_sum_stays(read):
         assert read(HEADER + ROWS + "Total,20,3\n").town.tolist()[-1] == "Total"
 
 
-@pytest.mark.parametrize("comments", ["# a note\n", "# by A, B, and C\n#\n# a,b,c,d,e\n", "#x,y,z\n", "# a, b\n" * 9])
+@pytest.mark.parametrize("comments", ["# a note\n", "# by A, B, and C\n#\n# a,b,c,d,e\n", "#x,y,z\n", "#a,b\n" * 9])
 @pytest.mark.parametrize("sep", ",;")
 def test_comments_above_the_header_are_skipped(read, comments, sep):
     clean = read(HEADER + ROWS)
     with pytest.warns(Assumption, match=f"skiprows={comments.count(chr(10))}"):
         pd.testing.assert_frame_equal(read(comments + (HEADER + ROWS).replace(",", sep)), clean)
+
+
+def test_a_comment_is_no_header_of_a_table_of_names(read):
+    with pytest.warns(Assumption):
+        assert list(read("# made by, me\nname,town\nAnn,Ayr\nBob,\n")) == ["name", "town"]
 
 
 def test_a_header_may_begin_like_a_comment(read):
