@@ -58,12 +58,17 @@ def empty_bands(numbers: np.ndarray) -> np.ndarray:
     return gaps > WIDE * around
 
 
-def steps_of(distinct: np.ndarray) -> tuple[int, int] | None:
-    """The decimals of the sorted `distinct` values, and the largest step, in the last of those, on which they lie."""
+def steps_of(numbers: np.ndarray) -> tuple[int, int] | None:
+    """The decimals of the observed `numbers`, and the largest step, in the last of those, on which they lie."""
+    distinct = np.unique(numbers[~np.isnan(numbers)])
     if (decimals := decimals_of(distinct)) is None:
         return None
     whole = (distinct * 10.0**decimals).round().astype(np.int64)
     return decimals, max(int(np.gcd.reduce(np.diff(whole))), 1)
+
+
+def step_size(steps: tuple[int, int] | None) -> float:
+    return 0.0 if steps is None else steps[1] / 10 ** steps[0]
 
 
 def rounded_to(values: np.ndarray, origin: float, steps: tuple[int, int] | None) -> np.ndarray:

@@ -13,9 +13,8 @@ from torch import Tensor
 from .columns import Labels, Numbers, as_numbers, gaps_in, put
 from .frames import as_frame, as_names, check_shape, check_width
 from .guess import column_to_fill
-from .lookups import Lookup, find_lookups
+from .relations import Absence, Constraints, Fills, Formula, Lookup, find_absences, find_constraints, find_lookups
 from .subject import Subject
-from .sums import Sums, find_sums
 
 FEWEST_ROWS = 5
 MOST_RELATED = 300
@@ -26,22 +25,23 @@ MOST_RELATED = 300
 class Schema:
     """`names` are all the columns in their order. Models see `numbers`, then `labels`; the rest are passed through.
 
-    `sums` and `lookups` are the exact relations among the columns, which `fill` keeps.
+    `constraints`, `lookups` and `absences` are the relations among the columns, which `fill` keeps.
     """
 
     names: tuple[Hashable, ...]
     numbers: tuple[Numbers, ...]
     labels: tuple[Labels, ...]
     subject: Subject | None = None
-    sums: tuple[Sums, ...] = ()
+    constraints: tuple[Constraints, ...] = ()
     lookups: tuple[Lookup, ...] = ()
+    absences: tuple[Absence, ...] = ()
 
     @staticmethod
     def infer(
         frame: pd.DataFrame,
         categorical: Any = (),
         subject: Hashable = None,
-        whole_numbers: bool = False,
+        whole_numbers: bool = True,
         check_columns: Callable[[int], None] = check_width,
     ) -> "Schema":
         """`check_columns` gets the count of modelled columns as it grows, and so can refuse a wide table early."""
@@ -66,13 +66,17 @@ class Schema:
     def from_state(state: dict[str, Any]) -> "Schema":
         """Rebuild one from the fields that a model file holds."""
         numbers, labels = tuple(Numbers(**c) for c in state["numbers"]), tuple(Labels(**c) for c in state["labels"])
-        subject = Subject(**state["subject"]) if state.get("subject") else None
-        sums = tuple(Sums(**fields) for fields in state.get("sums", ()))
-        lookups = tuple(Lookup(**fields) for fields in state.get("lookups", ()))
-        return Schema(state["names"], numbers, labels, subject, sums, lookups)
+        subject = Subject(**state["subject"]) if state["subject"] else None
+        constraints = tuple(
+            Constraints(**fields | {"formulas": [Formula(**formula) for formula in fields["formulas"]]})
+            for fields in state["constraints"]
+        )
+        lookups = tuple(Lookup(**fields) for fields in state["lookups"])
+        absences = tuple(Absence(**fields) for fields in state["absences"])
+        return Schema(state["names"], numbers, labels, subject, constraints, lookups, absences)
 
     @staticmethod
-    def of_pixels(frame: pd.DataFrame, shape: tuple[int, int], whole_numbers: bool = False) -> "Schema":
+    def of_pixels(frame: pd.DataFrame, shape: tuple[int, int], whole_numbers: bool = True) -> "Schema":
         """Numbers on one shared scale: a scale of its own would magnify a pixel that is nearly always blank."""
         check_shape(frame, FEWEST_ROWS)
         if frame.shape[1] != shape[0] * shape[1]:
@@ -97,9 +101,14 @@ class Schema:
         if len(self.modelled) > MOST_RELATED:
             return self
         values, is_label = self._in_own_units(frame), np.arange(len(self.modelled)) >= len(self.numbers)
-        countable = ~is_label | [isinstance(c, Labels) and c.labels == (0, 1) for c in self.modelled]
-        sums = find_sums(values, np.flatnonzero(countable))
-        return replace(self, sums=sums, lookups=find_lookups(values, is_label))
+        kinds = [column.kind for column in self.numbers]
+        kinds += ["flag" if column.labels == (0, 1) else "label" for column in self.labels]
+        return replace(
+            self,
+            constraints=find_constraints(values, np.array(kinds)),
+            lookups=find_lookups(values, is_label),
+            absences=find_absences(values, is_label),
+        )
 
     @property
     def modelled(self) -> tuple[Numbers | Labels, ...]:
@@ -110,8 +119,8 @@ class Schema:
         return [column.name for column in self.modelled]
 
     @property
-    def relations(self) -> list[Lookup | Sums]:
-        return [*self.lookups, *self.sums]
+    def relations(self) -> list[Absence | Lookup | Constraints]:
+        return [*self.absences, *self.lookups, *self.constraints]
 
     @property
     def levels(self) -> tuple[int, ...]:
@@ -154,10 +163,11 @@ class Schema:
         for j in used:
             column, rows = self.modelled[j], gaps[:, j]
             values[rows, j] = column.on_steps(x[rows, j]) if isinstance(column, Numbers) else x[rows, j]
-        free = gaps.copy()
-        for relation in [*relations, *self.lookups]:  # a sum may move a key
-            columns = list(relation.columns)
-            values[:, columns], free[:, columns] = relation.enforced(values[:, columns], free[:, columns])
+        fills = Fills(values, gaps.copy(), least=np.full(values.shape, -np.inf))
+        for relation in [*relations, *self.absences, *self.lookups]:  # a formula may move an amount, or a key
+            moved = relation.enforced(Fills(*(array[:, relation.columns] for array in fills)))
+            for array, part in zip(fills, moved, strict=True):
+                array[:, relation.columns] = part
         return {j: values[:, j] for j in used}
 
     def _in_own_units(self, frame: pd.DataFrame) -> np.ndarray:

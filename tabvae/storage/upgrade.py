@@ -2,7 +2,8 @@
 
 Format 2 added a checksum, users' own classes, a subject and possible values, and a questionnaire for a label. Format 3
 added the history of training, relations, and a setting for each way in which the authors' networks differ from ours.
-In format 4, a recipe holds only its own model's settings, and floats can be whole numbers.
+In format 4, a recipe holds only its own model's settings, floats can be whole numbers, and relations include products,
+orders and labels for none.
 """
 
 import math
@@ -101,7 +102,18 @@ def as_format_4(state: State, tensors: Tensors) -> tuple[State, Tensors]:
 
 def whole_schema(schema: State) -> State:
     numbers = [{"midnights": False, "values": ()} | column for column in schema["numbers"]]
-    return {"subject": None, "sums": [], "lookups": [], "absences": []} | schema | {"numbers": numbers}
+    constraints = [as_constraints(**sums) for sums in schema.get("sums", [])]
+    return {"subject": None, "constraints": constraints, "lookups": [], "absences": []} | schema | {"numbers": numbers}
+
+
+def as_constraints(columns: list, weights: list, constants: list, totals: list, **about_columns: list) -> State:
+    """Format 3 had only sums, as a matrix with the place of each row's total."""
+    formulas = []
+    for row, constant, total in zip(weights, constants, totals, strict=True):
+        places = [*(k for k, weight in enumerate(row) if weight and k != total), total]
+        terms = {"columns": [columns[k] for k in places], "weights": [row[k] for k in places]}
+        formulas.append({"kind": "sum", "constant": constant} | terms)
+    return {"columns": columns, "formulas": formulas} | about_columns
 
 
 def whole_questionnaire(state: State) -> State:

@@ -112,3 +112,133 @@ def test_times_of_day_are_numbers():
     times = pd.Series([datetime.time(8 + k // 6, k % 6 * 10) for k in range(40)])
     filled = Imputer("p-pvae", max_steps=3).fit_transform(holed(times.to_frame("at")))["at"]
     assert filled.between(times.min(), times.max()).all() and {time.second for time in filled} == {0}
+
+
+def bodies(seed=0):
+    generator = np.random.default_rng(seed)
+    metres = generator.normal(1.7, 0.1, 200)
+    table = pd.DataFrame({"metres": metres, "kg": generator.normal(26, 4, 200) * metres**2})
+    return table.assign(waist=table.kg + generator.normal(10, 6, 200), year=generator.integers(2019, 2023, 200))
+
+
+@given(st.integers(0, 99), st.sampled_from([15, 2, 1]), st.booleans())
+def test_bmi_holds_to_within_the_rounding_of_its_columns(seed, decimals, rounded_first):
+    true = bodies(seed)
+    table = true.round({"metres": 2, "kg": 1})
+    parts = table if rounded_first else true
+    table = holed(table.assign(bmi=(parts.kg / parts.metres**2).round(decimals)), seed=seed)
+    filled = filled_at_random(table, seed)
+    error = (filled.bmi - filled.kg / filled.metres**2).abs()
+    assert (error <= 0.051 + filled.bmi * (0.011 / filled.metres + 0.05 / filled.kg)).all()
+    if rounded_first:
+        assert error[table.bmi.isna()].max() <= 0.5 / 10**decimals + 1e-6
+
+
+@given(st.integers(0, 99))
+def test_a_bill_with_zeros_refunds_and_a_tax(seed):
+    generator = np.random.default_rng(seed)
+    table = pd.DataFrame({"units": generator.integers(-2, 9, 200), "price": generator.uniform(5, 90, 200).round(2)})
+    table = holed(table.assign(bill=(1.08 * table.units * table.price).round(2)), seed=seed)
+    filled = filled_at_random(table, seed)[table.units.notna() | table.price.notna() | table.bill.isna()]
+    assert relations(table) == ["bill = 1.08 × units × price"]
+    assert (filled.bill - 1.08 * filled.units * filled.price).abs().max() < 0.06 and (filled.units % 1 == 0).all()
+
+
+@given(st.integers(0, 99))
+def test_rounded_shares_hold_beside_the_sum_of_their_parts(seed):
+    votes = pd.DataFrame(np.random.default_rng(seed).integers(20, 900, (200, 2)), columns=["yes", "no"])
+    shares = (100 * votes.div(votes.sum(axis=1), axis=0)).round().add_suffix("_share")
+    table = holed(votes.assign(cast=votes.yes + votes.no).join(shares), 0.25, seed)
+    filled = filled_at_random(table, seed)
+    assert (filled.yes + filled.no == filled.cast).all() and filled.cast.min() >= 40
+    for name in votes:
+        assert ((filled[f"{name}_share"] - 100 * filled[name] / filled.cast).abs() <= 0.51 + 100 / filled.cast).all()
+
+
+def test_a_volume_is_found_among_many_columns_with_no_complete_row():
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.lognormal(0, 0.4, (300, 40))).add_prefix("x")
+    table = holed(table.assign(volume=table.x3 * table.x17 * table.x30), 0.2)
+    assert relations(table) == ["volume = x3 × x17 × x30"]
+    assert filled_at_random(table).eval("volume / (x3 * x17 * x30) - 1").abs().max() < 1e-6
+
+
+def test_a_product_that_is_only_close_or_has_one_exception_is_no_relation():
+    table = bodies().round(2).drop(columns="waist")
+    bmi = table.kg / table.metres**2
+    assert relations(table.assign(bmi=bmi + np.random.default_rng(1).normal(0, 0.3, 200))) == []
+    assert relations(table.assign(bmi=bmi + (table.index == 7))) == []
+
+
+@given(st.integers(0, 99), st.integers(0, 1))
+def test_dates_keep_their_order_and_stay_apart_if_they_always_were(seed, shortest):
+    days = np.random.default_rng(seed).integers(shortest, [300, 20, 20, 20], (150, 4)).cumsum(1)
+    table = holed(pd.DataFrame(np.datetime64("2020-01-01") + days, columns=list("abcd")), 0.25, seed)
+    assert sorted(relations(table)) == ["a never exceeds b", "b never exceeds c", "c never exceeds d"]
+    waits = filled_at_random(table, seed).diff(axis=1).iloc[:, 1:]
+    assert waits.min(axis=None) >= pd.Timedelta(days=shortest)
+
+
+@given(st.integers(0, 99))
+def test_an_order_holds_between_fractions_and_whole_numbers_and_beside_a_sum(seed):
+    generator = np.random.default_rng(seed)
+    sat, absent, limit = generator.integers(1, 60, (3, 200))
+    table = pd.DataFrame({"sat": sat, "absent": absent, "listed": sat + absent, "limit": limit})
+    table = table.assign(passed=generator.integers(sat + 1), used=np.minimum(generator.uniform(0, 60, 200), limit))
+    filled = filled_at_random(holed(table, 0.25, seed), seed)
+    assert filled.eval("passed <= sat and sat + absent == listed and 0 <= used <= limit").all()
+    assert (filled.drop(columns="used") % 1 == 0).all(axis=None)
+
+
+def test_an_order_moves_only_the_fills_that_break_it():
+    generator = np.random.default_rng(0)
+    low = generator.normal(10, 5, 200).round(1)
+    table = holed(pd.DataFrame({"low": low, "high": low + generator.integers(0, 5, 200)}))
+    schema, x = Schema.infer(table), torch.tensor(generator.normal(size=(200, 2)))
+    before, after = schema.fill(table, x), schema.with_relations(table).fill(table, x)
+    obeys = before.low <= before.high
+    assert after[obeys].equals(before[obeys]) and (after.low <= after.high).all() and not obeys.all()
+
+
+def test_no_order_comes_of_units_alone_or_survives_one_exception():
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame({"age": generator.uniform(20, 80, 200), "cm": generator.normal(170, 9, 200)})
+    table["at_onset"] = table.age - generator.uniform(0, 9, 200)
+    assert relations(table) == ["at_onset never exceeds age"]
+    table.loc[7, "at_onset"] += 10
+    assert relations(table) == []
+
+
+def smokers(seed=0):
+    generator = np.random.default_rng(seed)
+    smokes = generator.random(200) < 0.6
+    labels = {"brand": generator.choice(["a", "b"], 200), "when": generator.choice(["day", "night", "both"], 200)}
+    amounts = {"cigarettes": generator.integers(1, 9, 200), "spent": generator.uniform(2, 50, 200)}
+    table = (
+        pd.DataFrame(labels).where(pd.Series(smokes), "never", axis=0).join(pd.DataFrame(amounts).mul(smokes, axis=0))
+    )
+    return table.assign(coffees=generator.integers(0, 5, 200), vices=lambda t: t.cigarettes + t.coffees)
+
+
+@given(st.integers(0, 99))
+def test_labels_and_amounts_agree_on_who_has_none(seed):
+    filled = filled_at_random(holed(smokers(seed), 0.3, seed), seed)
+    says_none = (filled[["brand", "when"]] == "never").join(filled[["cigarettes", "spent"]] == 0)
+    assert (says_none.nunique(axis=1) == 1).all() and filled.eval("cigarettes + coffees == vices").all()
+
+
+def test_a_label_that_only_some_zeros_have_is_no_relation():
+    table = smokers()[["brand", "spent"]]
+    assert relations(table) == ["brand and spent agree on when there is none"]
+    table.loc[table.spent.idxmin(), "brand"] = "a"
+    assert relations(table) == []
+
+
+def test_products_orders_and_labels_for_none_hold_in_fills_and_draws_of_a_saved_model(tmp_path):
+    table = bodies().join(smokers(1)[["brand", "cigarettes"]])
+    table = holed(table.assign(bmi=table.kg / table.metres**2, lightest=table.kg - np.arange(200) % 7))
+    Imputer("rupert", max_steps=3, random_state=0).fit(table).save(tmp_path / "model")
+    imputer = Imputer.load(tmp_path / "model")
+    for filled in (imputer.transform(table), *imputer.sample(table, 2), *impute_many(table, 2, max_steps=3)):
+        assert np.allclose(filled.bmi, filled.kg / filled.metres**2) and (filled.lightest <= filled.kg).all()
+        assert ((filled.brand == "never") == (filled.cigarettes == 0)).all()

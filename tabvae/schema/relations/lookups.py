@@ -1,17 +1,21 @@
-"""Columns that can be looked up from another, such as a town's region or a code's name."""
+"""Columns that can be looked up from another, such as a town's region or a code's name; and labels for none."""
 
+import math
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from .fills import Fills
+from .formula import BY_CHANCE, complete_rows, some_rows
+
 MOST_KEYS = 256
 FEWEST_REPEATS = 3
 """A key's values occur at least this often, on average."""
 EVIDENCE = 25.0
 """Minus the log of the chance that unrelated columns would agree so well."""
-SEARCHED_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,13 @@ class Lookup:
     entries: Sequence[Sequence[float]]
     is_ordered: bool
 
-    def enforced(self, values: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A `free` key becomes one that the other cells allow, and then gives the free ones their values.
+    def enforced(self, fills: Fills) -> Fills:
+        """A free key becomes one that the other cells allow, and then gives the free ones their values.
 
-        Returns the values, and which cells are still free, because more than one key was allowed.
+        Cells stay free if more than one key was allowed.
         """
-        values, guessed = values.copy(), np.flatnonzero(free[:, 0])
+        values, free = fills.values.copy(), fills.free
+        guessed = np.flatnonzero(free[:, 0])
         entries = self.looked_up(np.array(self.entries)[:, 0])
         allowed = np.ones((len(guessed), len(entries)), bool)
         for j in range(1, values.shape[1]):
@@ -40,7 +45,8 @@ class Lookup:
         values[guessed, 0] = np.where(allowed.any(1), entries[nearest, 0], values[guessed, 0])
         found, in_doubt = self.looked_up(values[:, 0]), free[:, 0].copy()
         in_doubt[guessed] = allowed.sum(1) != 1
-        return np.where(free & ~np.isnan(found), found, values), free & (in_doubt[:, None] | np.isnan(found))
+        values = np.where(free & ~np.isnan(found), found, values)
+        return fills._replace(values=values, free=free & (in_doubt[:, None] | np.isnan(found)))
 
     def looked_up(self, keys: np.ndarray) -> np.ndarray:
         """The entries of these keys, or NaN. A number between two keys has whatever those two share."""
@@ -56,10 +62,37 @@ class Lookup:
         yield f"{', '.join(others)} follow{'s' * (len(others) == 1)} from {key}"
 
 
+@dataclass(frozen=True)
+class Absence:
+    """Labels that say "none" just when some amounts are 0, such as "no fall" and a count of falls. Labels come first.
+
+    Each of the `columns` has its value for `none`, and one for `some`: its commonest other label, or its least amount.
+    """
+
+    columns: Sequence[int]
+    none: Sequence[float]
+    some: Sequence[float]
+    is_label: Sequence[bool]
+
+    def enforced(self, fills: Fills) -> Fills:
+        """The free cells follow the first that is not, or else the first label. Only a known cell binds them."""
+        values, free, least = fills
+        known, says_none = ~free & ~np.isnan(values), values == self.none
+        is_none = np.take_along_axis(says_none, known.argmax(1)[:, None], 1)
+        too_little = np.where(self.is_label, says_none, values < self.some)
+        agreeing = np.where(is_none, self.none, np.where(too_little, self.some, values))
+        is_bound = known.any(1, keepdims=True)
+        least = np.where(is_bound & ~is_none & ~np.array(self.is_label), self.some, least)
+        return Fills(np.where(free, agreeing, values), free & ~(is_bound & is_none), least)
+
+    def describe(self, names: list[str]) -> Iterator[str]:
+        yield f"{' and '.join(names[j] for j in self.columns)} agree on when there is none"
+
+
 def find_lookups(values: np.ndarray, is_label: np.ndarray) -> tuple[Lookup, ...]:
     """Those with the most keys come first, so that a town settles its region before the region settles its country."""
     table, lookups = pd.DataFrame(values), []
-    some = table[:: len(table) // SEARCHED_ROWS + 1]
+    some = pd.DataFrame(some_rows(values))
     sizes = table.nunique().sort_values(ascending=False, kind="stable")
     for key in sizes.index[sizes.between(2, MOST_KEYS)]:
         groups = some.drop(columns=key).groupby(some[key])
@@ -83,3 +116,31 @@ def follows(column: pd.Series, key: pd.Series, key_is_label: bool) -> bool:
         return False
     repeats = groups.size() - 1  # by chance, each would agree with its key's first row as often as that value occurs
     return -(repeats * np.log(groups.first().map(shares))).sum() > EVIDENCE
+
+
+def find_absences(values: np.ndarray, is_label: np.ndarray) -> tuple[Absence, ...]:
+    """Amounts that share a label for none go together."""
+    groups: list[dict[int, float]] = []
+    for amount in np.flatnonzero(~is_label & (np.nanmin(values, 0) == 0)).tolist():
+        at_zero = values[values[:, amount] == 0]
+        label = np.fmax.reduce(at_zero)
+        alike = np.flatnonzero(is_label & (np.fmin.reduce(at_zero) == label)).tolist()
+        if group := {j: label[j] for j in alike if marks_zeros(values[:, [amount, j]], label[j], values.shape[1])}:
+            sharing = [other for other in groups if other.items() & group.items()]
+            groups = [other for other in groups if other not in sharing]
+            groups.append(dict(ChainMap(group, {amount: 0.0}, *sharing)))
+    return tuple(absence_of(values, is_label, group) for group in groups)
+
+
+def marks_zeros(pairs: np.ndarray, label: float, columns: int) -> bool:
+    """Whether in these (amount, label) `pairs` the `label` goes with just the zeros, beyond chance."""
+    amounts, labels = complete_rows(pairs).T
+    zeros = amounts == 0
+    return np.array_equal(zeros, labels == label) and math.comb(len(zeros), zeros.sum()) > columns**2 / BY_CHANCE
+
+
+def absence_of(values: np.ndarray, is_label: np.ndarray, none: dict[int, float]) -> Absence:
+    columns = sorted(none, key=lambda j: (not is_label[j], j))
+    others = {j: pd.Series(values[:, j][values[:, j] != none[j]]) for j in columns}
+    some = [others[j].mode()[0] if is_label[j] else others[j].min() for j in columns]
+    return Absence(columns, [none[j] for j in columns], some, is_label[columns].tolist())
