@@ -11,7 +11,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabvae import Imputer
+from tabvae import Imputer, impute_many
 from tabvae.schema import Schema
 
 
@@ -70,10 +70,47 @@ def test_every_dtype_is_filled_and_comes_back_as_given(model, every_dtype, tmp_p
         for name in ["float64", "Int8", "day", "zoned", "duration"]:
             assert filled[name].between(original[name].min(), original[name].max()).all()
     pd.testing.assert_frame_equal(every_dtype, original, check_exact=True)
-    imputer.save(tmp_path / "model")
+    imputer.save(tmp_path / "model", with_rows=True)
     pd.testing.assert_frame_equal(
         Imputer.load(tmp_path / "model").transform(every_dtype), imputer.transform(every_dtype)
     )
+
+
+@pytest.fixture
+def codes():
+    generator = np.random.default_rng(0)
+    stage, two = generator.integers(1, 5, 60), generator.integers(2, size=60)
+    dtypes = ["float64", "float32", "Float64", "double[pyarrow]", "object"]
+    frame = pd.DataFrame(
+        {dtype: pd.Series(stage * 1.0 - 2).sample(frac=1, random_state=k).to_numpy() for k, dtype in enumerate(dtypes)}
+    )
+    frame = frame.astype(dict(zip(dtypes, dtypes, strict=True))).assign(
+        decimal=[decimal.Decimal(int(k)) for k in stage[::-1]]
+    )
+    frame = frame.assign(
+        arm=10 + 10 * two, dose=np.where(two[::-1], 0.1, 0.3), age=generator.normal(50, 9, 60).round(1)
+    )
+    return frame.mask(generator.random(frame.shape) < 0.2)
+
+
+def test_whole_numbers_and_two_values_stay_so_in_any_dtype(model, codes):
+    imputer = quick(model).fit(codes)
+    drawn = impute_many(codes, 2, model=model, max_steps=2, random_state=0)
+    for filled in (imputer.transform(codes), *imputer.sample(codes, 1), *drawn):
+        assert filled.dtypes.equals(codes.dtypes) and (filled.iloc[:, :6].astype(float) % 1 == 0).all(axis=None)
+        assert set(filled.arm) == {10, 20} and set(filled.dose) == {0.1, 0.3}
+    assert not imputer.transform(codes).age.round(1).equals(imputer.transform(codes).age)
+
+
+def test_floats_can_stay_continuous(codes):
+    filled = quick("rupert", whole_numbers=False).fit_transform(codes.astype({"arm": "Int64"}))
+    assert (filled.float64 % 1 != 0).equals(codes.float64.isna()) and filled.arm.dtype == "Int64"
+
+
+def test_whole_shades_stay_whole():
+    images = np.random.default_rng(0).integers(256, size=(20, 16)).astype(float)
+    images[::2, 5] = np.nan
+    assert not (quick("p-pvae", image_shape=(4, 4)).fit_transform(images) % 1).any()
 
 
 def test_categorical_overrides_the_guess(model):
@@ -89,6 +126,7 @@ def test_categorical_overrides_the_guess(model):
         [f"note {i}" for i in range(59)] + [None],
         [f"{i:06}" for i in range(60)],
         list(range(60)),
+        [*range(59), np.nan],
         [np.nan] * 60,
         [[1]] * 60,
     ],
@@ -182,6 +220,14 @@ def test_bad_tables_at_fit(model, frame, message):
         quick(model).fit(frame)
 
 
+def test_inference_stops_at_the_column_limit_which_blank_columns_do_not_count_towards():
+    frame = pd.DataFrame(np.arange(3010.0).reshape(10, 301)).assign(refused_if_read=np.inf)
+    with pytest.raises(ValueError, match="limit is 300 columns"):
+        Imputer().fit(frame)
+    with pytest.warns(UserWarning, match="nothing observed"):
+        assert len(quick("row-attention").fit(frame[[0, 1]].reindex(columns=range(400))).schema_.modelled) == 2
+
+
 def test_row_attention_refuses_a_wide_table():
     with pytest.raises(ValueError, match="limit is 300 columns"):
         Imputer().fit(np.arange(3010.0).reshape(10, 301))
@@ -252,7 +298,8 @@ def test_where_chooses_the_gaps_to_fill(people):
 
 def test_long_tables_go_through_in_chunks(model, people):
     imputer, sizes = quick(model).fit(people), []
-    imputer.model_.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
+    predict = imputer.model_.predict
+    imputer.model_.predict = lambda rows, columns: sizes.append(len(rows)) or predict(rows, columns)
     most = imputer.model_.chunk_rows
     filled = imputer.transform(people.sample(most + 5, replace=True, random_state=0).assign(weight=np.nan))
     assert sizes == [most, 5]

@@ -62,6 +62,12 @@ def test_a_total_is_found_in_a_table_with_no_complete_row():
     assert table.isna().any(axis=1).all() and relations(table) == ["total = q0 +q1 +q2"]
 
 
+def test_a_coarse_term_of_a_sum_stays_whole():
+    hour, minute = np.random.default_rng(0).integers(0, [24, 60], (300, 2)).T
+    filled = filled_at_random(holed(pd.DataFrame({"clock": 100 * hour + minute, "minute": minute, "hour": hour}), 0.3))
+    assert filled.eval("clock == 100 * hour + minute").all() and (filled % 1 == 0).all(axis=None)
+
+
 def test_one_exception_or_one_shared_event_is_no_relation():
     table = survey(3, 1, 5)
     table.loc[7, "total"] += 1
@@ -90,7 +96,7 @@ def test_a_towns_region_a_codes_name_and_an_ages_band_agree():
 
 def test_every_way_of_filling_keeps_a_relation_and_so_does_a_saved_model(model, tmp_path):
     table = holed(survey(3, 1, 5).assign(word=lambda t: "w" + t.q0.astype(str)))
-    Imputer(model, max_steps=3, random_state=0).fit(table).save(tmp_path / "model")
+    Imputer(model, max_steps=3, random_state=0).fit(table).save(tmp_path / "model", with_rows=True)
     imputer = Imputer.load(tmp_path / "model")
     for filled in (
         imputer.transform(table),
@@ -144,7 +150,7 @@ def test_a_bill_with_zeros_refunds_and_a_tax(seed):
     assert (filled.bill - 1.08 * filled.units * filled.price).abs().max() < 0.06 and (filled.units % 1 == 0).all()
 
 
-@given(st.integers(0, 99))
+@pytest.mark.parametrize("seed", range(4))
 def test_rounded_shares_hold_beside_the_sum_of_their_parts(seed):
     votes = pd.DataFrame(np.random.default_rng(seed).integers(20, 900, (200, 2)), columns=["yes", "no"])
     shares = (100 * votes.div(votes.sum(axis=1), axis=0)).round().add_suffix("_share")

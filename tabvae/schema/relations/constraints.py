@@ -158,16 +158,23 @@ def find_constraints(values: np.ndarray, kinds: np.ndarray) -> tuple[Constraints
 
     Each column's kind is that of its `Numbers`, or "flag" for the labels 0 and 1, or "label".
     """
-    varies = np.nanmin(values, 0) < np.nanmax(values, 0)
+    usable = (np.nanmin(values, 0) < np.nanmax(values, 0)) & (kinds != "label")
     steps = np.array([step_size(steps_of(column)) for column in values.T])
-    sums = find_sums(values, np.flatnonzero(varies & (kinds != "label")).tolist())
-    products = find_products(values, np.flatnonzero(varies & (kinds == "number")).tolist(), steps)
+    sums = find_sums(values, np.flatnonzero(usable).tolist(), steps)
+    usable[[j for formula in in_crowds(sums) for j in formula.columns]] = False
+    products = find_products(values, np.flatnonzero(usable & (kinds == "number")).tolist(), steps)
     products = [product for product in products if not any(set(product.columns) <= set(s.columns) for s in sums)]
-    comparable = (kinds[:, None] == kinds) & ~np.isin(kinds, ["flag", "label"])
+    comparable = (kinds[:, None] == kinds) & (kinds != "flag") & usable[:, None] & usable
     for equation in sums + products:  # with the columns' ranges, it says more than an order would
         comparable[np.ix_(equation.columns, equation.columns)] = False
-    equations = [one for group in linked(sums) + linked(products) if len(group) <= MOST_TOGETHER for one in group]
+    crowded = in_crowds(sums) + in_crowds(products)
+    equations = [formula for formula in sums + products if formula not in crowded]
     return tuple(Constraints.of(values, group) for group in linked(equations + find_orders(values, comparable, steps)))
+
+
+def in_crowds(formulas: list[Formula]) -> list[Formula]:
+    """Those of which too many share columns."""
+    return [formula for group in linked(formulas) if len(group) > MOST_TOGETHER for formula in group]
 
 
 def linked(formulas: list[Formula]) -> list[list[Formula]]:

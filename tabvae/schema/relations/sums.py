@@ -16,11 +16,11 @@ EXACT = 1e-5
 """How far a row may be from a relation, in deviations. It allows for float32."""
 
 
-def find_sums(values: np.ndarray, columns: list[int]) -> list[Formula]:
-    """The sums among the `columns` of `values`, which have NaN for a gap."""
+def find_sums(values: np.ndarray, columns: list[int], steps: np.ndarray) -> list[Formula]:
+    """The sums among the `columns` of `values`, which have NaN for a gap and lie `steps` apart."""
     some = some_rows(values)
     candidates = dict.fromkeys(terms for part in searchable(some, columns) for terms in suggested(some, part))
-    found = [sum_of(values, list(terms)) for terms in candidates]
+    found = [sum_of(values, list(terms), steps) for terms in candidates]
     return independent(list(filter(None, found)), np.nanstd(values, 0))
 
 
@@ -61,8 +61,11 @@ def are_evidence(rows: np.ndarray) -> bool:
     return enough and unusual >= FEWEST_UNUSUAL
 
 
-def sum_of(values: np.ndarray, columns: list[int]) -> Formula | None:
-    """The sum, if it holds in all rows that can show it. Its total is the term that varies most, and has weight 1."""
+def sum_of(values: np.ndarray, columns: list[int], steps: np.ndarray) -> Formula | None:
+    """The sum, if it holds in all rows that can show it.
+
+    Its total has the weight 1. That is the term that varies most, of those fine enough to make up any difference.
+    """
     rows = complete_rows(values[:, columns])
     if len(columns) < 2 or not are_evidence(rows):
         return None
@@ -70,7 +73,9 @@ def sum_of(values: np.ndarray, columns: list[int]) -> Formula | None:
     direction = np.linalg.svd(z, full_matrices=False).Vh[-1]
     if abs(z @ direction).max() > EXACT:
         return None
-    total = np.lexsort((columns, abs(direction).round(4)))[-1]  # of equals, the last
+    term_steps = abs(direction) * steps[columns] / scale
+    is_fine = term_steps < term_steps.min() + EXACT
+    total = np.lexsort((columns, abs(direction).round(4), is_fine))[-1]  # of equals, the last
     weights = direction / scale / (direction / scale)[total]
     tidy = np.array([float(f"{weight:.5g}") for weight in weights])
     if np.ptp(rows @ tidy) <= 2 * max(np.ptp(rows @ weights), 1e-9 * scale[total]):
