@@ -30,10 +30,8 @@ def awkward(rows, seed):
 def drawn():
     """The training rows, and the draws and the fills of new rows of which only `x` is known."""
     table = awkward(1000, 0)
-    imputer, shown = (
-        Imputer(max_steps=80, whole_numbers=False, random_state=0).fit(table),
-        table[["x"]].reindex(columns=table.columns),
-    )
+    imputer = Imputer(max_steps=80, whole_numbers=False, random_state=0).fit(table)
+    shown = table[["x"]].reindex(columns=table.columns)
     return table, pd.concat(imputer.sample(shown, 4)), imputer.transform(shown)
 
 
