@@ -75,6 +75,11 @@ def extremes(values: str, calibration: int = 1000) -> pd.DataFrame:
     return rows.pivot_table(values, "repeat", ["method", "train", "pattern"])
 
 
+def over_all_sizes(repeats: pd.DataFrame) -> pd.DataFrame:
+    """The means of `extremes` over the training sizes, on which masking's coverage does not depend."""
+    return repeats.T.groupby(["method", "pattern"]).mean().T
+
+
 def about_the_average() -> Claim:
     overall = three_features().xs(ALL, level="pattern", axis=1)[["qr", "cqr", "cqr+pattern"]]
     return Claim(
@@ -174,8 +179,7 @@ def about_the_bayes_risk() -> Claim:
 
 
 def about_masking() -> Claim:
-    """Masking's coverage does not depend on the training size, so a repeat of the extremes is a mean over the sizes."""
-    of_ten = extremes("coverage").T.groupby(["method", "pattern"]).mean().T.rename(columns=EXTREMES)
+    of_ten = over_all_sizes(extremes("coverage")).rename(columns=EXTREMES)
     coverage = three_features().drop(columns=ALL, level="pattern").join(of_ten)
     parts, nested = each(coverage["exact"]), coverage["nested"].mean()
     means = [part.mean for part in parts]
@@ -212,7 +216,8 @@ def about_training() -> Claim:
 
 
 def about_caution() -> Claim:
-    easy = extremes("coverage").xs(COMPLETE, level="pattern", axis=1).T.groupby("method").mean().T[["exact", "nested"]]
+    coverage = over_all_sizes(extremes("coverage"))[["exact", "nested"]]
+    easy = coverage.xs(COMPLETE, level="pattern", axis=1)
     return Claim(
         "masking",
         "claim-caution",
