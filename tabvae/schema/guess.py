@@ -35,7 +35,7 @@ FEWEST_TICKS, FEWEST_WORDS = 5, 3
 """A column of ticks has at least so many, and a remark so many words."""
 
 
-def guess_column(values: pd.Series, categorical: bool, whole_numbers: bool = False) -> Numbers | Labels | None:
+def guess_column(values: pd.Series, categorical: bool, whole_numbers: bool = True) -> Numbers | Labels | None:
     """How to model a column; None, with a warning, if it can only be passed through.
 
     With `whole_numbers`, its values decide whether it takes only whole numbers. Otherwise its dtype does.

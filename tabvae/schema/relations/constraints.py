@@ -19,7 +19,7 @@ MOST_TOGETHER = 10
 YIELDING = 1000.0
 """Where both are missing, a sum's total moves this much more readily than its parts."""
 BESIDE_A_SUM = 1e-3
-"""The weight of a product or an order. Where it and a sum cannot both hold exactly, the sum does."""
+"""The priority of a product or an order. Where it and a sum cannot both hold exactly, the sum does."""
 TINY = 1e-9
 EXACT_ROUNDS, ROUNDS_IN_RANGE, ROUNDS = 3, 40, 45
 """The first rounds make no allowance for rounding. The last give up the ranges, in rows that cannot keep them."""
@@ -59,7 +59,7 @@ class Constraints:
 
         Coarse columns go first, and those that follow from others last. An order leaves alone a fill that obeys it.
         """
-        guesses, in_equation = values.copy(), self.uses[self.kinds != "order"].any(0)
+        guesses, in_equation = values.copy(), self.weights[self.kinds != "order"].any(0)
         low, high = np.minimum(self.low, guesses).clip(least), np.maximum(self.high, guesses)
         coarseness = np.divide([step_size(steps) for steps in self.steps], self.scale)
         for j in np.lexsort((-coarseness, self.are_last("sum") | self.are_last("product"))):
@@ -76,12 +76,13 @@ class Constraints:
         Products take turns: two that are rounded may have no exact solution in common but zero.
         """
         is_sum, is_product, is_order = (self.kinds == kind for kind in ("sum", "product", "order"))
-        movable, active = free @ self.uses.T, np.zeros((len(values), len(self.formulas)), bool)
+        weights, give = self.weights, self.give(free)
+        movable, active = free @ (weights != 0).T, np.zeros((len(values), len(weights)), bool)
         turns, rows = max(is_product.sum(), 1), np.arange(len(values))
         for count in range(ROUNDS * turns):
             clipped = free[rows] & (count < ROUNDS_IN_RANGE * turns)
             values[rows] = np.where(clipped, values[rows].clip(low[rows], high[rows]), values[rows])
-            excess, gradient, rounding = self.measured(values[rows])
+            excess, gradient, rounding = self.measured(values[rows], weights)
             allowed = TINY + rounding * (count >= EXACT_ROUNDS * turns)
             broken = movable[rows] & (np.where(is_order, -excess, abs(excess)) > allowed)
             just_met = active[rows] & is_order & (excess < TINY)
@@ -90,23 +91,22 @@ class Constraints:
             unsettled = broken.any(1)
             if not len(rows := rows[unsettled]):
                 break
-            weight = active[rows] * np.where(is_sum, 1, BESIDE_A_SUM)
-            give = self.give(free[rows])
-            values[rows] -= give * solved(gradient[unsettled] * give[:, None], excess[unsettled], weight)
+            priority = active[rows] * np.where(is_sum, 1, BESIDE_A_SUM)
+            values[rows] -= give[rows] * solved(gradient[unsettled] * give[rows, None], excess[unsettled], priority)
         return values
 
-    def measured(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def measured(self, values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each row and formula, in deviations: the excess, its gradient, and the excess that rounding allows."""
-        excess, rounding = np.zeros((2, len(values), len(self.formulas)))
-        gradient = np.zeros((*excess.shape, len(self.columns)))
-        for k, formula in enumerate(self.formulas):
-            places = np.searchsorted(self.columns, formula.columns)
-            own_excess, slopes = formula.excess(values[:, places])
-            size = np.linalg.norm(slopes * np.take(self.scale, places), axis=1)
-            size[size == 0] = 1
-            excess[:, k], gradient[:, k, places] = own_excess / size, slopes / size[:, None]
-            rounding[:, k] = (abs(gradient[:, k, places]) * (formula.rounding or 0)).sum(1)
-        return excess, gradient, rounding
+        excess = values @ weights.T - [formula.constant for formula in self.formulas]
+        gradient, rounding = np.tile(weights, (len(values), 1, 1)), np.zeros_like(excess)
+        for k in np.flatnonzero(self.kinds == "product").tolist():
+            product = self.formulas[k]
+            places = np.searchsorted(self.columns, product.columns)
+            excess[:, k], gradient[:, k, places] = product.excess(values[:, places])
+            rounding[:, k] = abs(gradient[:, k, places]) @ product.rounding
+        size = np.sqrt(gradient**2 @ np.square(self.scale))
+        size[size == 0] = 1
+        return excess / size, gradient / size[..., None], rounding / size
 
     def on_steps(self, j: int, values: np.ndarray, free: np.ndarray) -> np.ndarray:
         """Column `j` rounded to its steps, unless that would break a sum; and the other way, if it would an order."""
@@ -121,7 +121,8 @@ class Constraints:
         rounded = rounded_to(exact, self.low[j], self.steps[j])
         inward = step_size(self.steps[j]) * (1.0 * (rounded < floor) - (rounded > ceiling))
         rounded = rounded_to(rounded + inward, self.low[j], self.steps[j]).clip(floor, ceiling)
-        sums = self.measured(values)[1][:, self.kinds == "sum"] * self.give(free)[:, None]
+        weights = self.weights[self.kinds == "sum"]
+        sums = weights / np.linalg.norm(weights * self.scale, axis=1, keepdims=True) * self.give(free)[:, None]
         has_no_choice = (np.linalg.pinv(sums, TINY)[:, j] * sums[..., j]).sum(1) > 1 - TINY
         return np.where(has_no_choice & (abs(rounded - exact) > EXACT * self.scale[j]), exact, rounded)
 
@@ -134,9 +135,10 @@ class Constraints:
         return np.array([formula.kind for formula in self.formulas])
 
     @property
-    def uses(self) -> np.ndarray:
-        """Which columns each formula has."""
-        return np.array([np.isin(self.columns, formula.columns) for formula in self.formulas])
+    def weights(self) -> np.ndarray:
+        """Those of all the formulas, (formulas, columns)."""
+        width = self.columns[-1] + 1
+        return np.array([np.bincount(f.columns, f.weights, width) for f in self.formulas])[:, self.columns]
 
     def are_last(self, kind: str) -> np.ndarray:
         """Which columns follow from others by a formula of this kind."""
@@ -146,11 +148,11 @@ class Constraints:
         return (formula.describe(names) for formula in self.formulas)
 
 
-def solved(system: np.ndarray, excess: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """For each row, the shortest x of those that best meet `system @ x = excess`, by weighted least squares."""
-    needed = np.argsort(-weight, axis=1, kind="stable")[:, : (weight > 0).sum(1).max()]
-    system = np.take_along_axis(system * weight[..., None], needed[..., None], 1)
-    return (np.linalg.pinv(system, TINY) @ np.take_along_axis(excess * weight, needed, 1)[..., None])[..., 0]
+def solved(system: np.ndarray, excess: np.ndarray, priority: np.ndarray) -> np.ndarray:
+    """For each row, the shortest x of those that best meet `system @ x = excess`, weighted by `priority`."""
+    needed = np.argsort(-priority, axis=1, kind="stable")[:, : (priority > 0).sum(1).max()]
+    system = np.take_along_axis(system * priority[..., None], needed[..., None], 1)
+    return (np.linalg.pinv(system, TINY) @ np.take_along_axis(excess * priority, needed, 1)[..., None])[..., 0]
 
 
 def find_constraints(values: np.ndarray, kinds: np.ndarray) -> tuple[Constraints, ...]:

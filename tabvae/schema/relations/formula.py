@@ -27,13 +27,11 @@ class Formula:
     rounding: Sequence[float] = ()
 
     def excess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """By how much the left side exceeds the right in each row of the formula's own columns, and its gradient.
+        """By how much a product's left side exceeds its right in each row of its own columns, and the gradient.
 
-        A product's divisors move to the right side, so that zeros and negative numbers need no care.
+        The divisors move to the right side, so that zeros and negative numbers need no care.
         """
         weights = np.array(self.weights)
-        if self.kind != "product":
-            return values @ weights - self.constant, np.broadcast_to(weights, values.shape)
         left, left_gradient = multiplied(values, weights.clip(0))
         right, right_gradient = multiplied(values, (-weights).clip(0))
         return left - self.constant * right, left_gradient - self.constant * right_gradient
@@ -77,7 +75,8 @@ def some_rows(values: np.ndarray, most: int = 2000) -> np.ndarray:
 
 def independent(formulas: list[Formula], scale: np.ndarray) -> list[Formula]:
     """Those sums, or products, that do not follow from earlier ones. `scale` puts the columns on one footing."""
-    kept, directions = [], np.empty((0, len(scale)))
+    kept: list[Formula] = []
+    directions = np.empty((0, len(scale)))
     for formula in formulas:
         direction = np.bincount(formula.columns, formula.weights, len(scale)) * scale
         extended = np.vstack([directions, direction / np.linalg.norm(direction)])
