@@ -41,8 +41,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         max_steps: Training steps; by default chosen from the table's shape.
         categorical: Columns to treat as labels whatever they hold.
         subject: The column that says whose row this is, if one person or thing has several. It is never filled.
-        relations: Whether an exact relation that holds in all rows, such as a total of some parts or the region of a
-            town, is made to hold in the filled rows too.
+        relations: Whether a relation that holds in all rows, such as a total, a ratio, the order of two dates or the
+            region of a town, is made to hold in the filled rows too.
         whole_numbers: Whether a column that holds only whole numbers, or only two values, is filled with such values
             whatever its dtype. If not, only integer dtypes are rounded.
         image_shape: (height, width), if the columns are an image's pixels row by row.
