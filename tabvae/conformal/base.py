@@ -156,8 +156,7 @@ class Calibrated(BaseEstimator):
         if self.cause_:
             warnings.warn(
                 f"{self.cause_} Random gaps look so in under {FALSE_ALARMS:.0%} of calibration sets. The guarantee of "
-                f"method={self.method!r} needs random gaps; that of method='groups' does not, and the default, "
-                "'both', includes it.",
+                f"method={self.method!r} needs random gaps; that of method='groups' or 'both' does not.",
                 NotRandomWarning,
                 stacklevel=4,
             )

@@ -61,9 +61,9 @@ class Scope:
         if familiar.mean() > SOME_FAMILIAR:
             return Scope(predictor, limits, familiar=True), every_row
         twins = twins_among(frame)
-        return Scope(predictor, limits), one_each(twins, every_row) if share_repeated(
-            twins
-        ) >= MANY_TWINS else every_row
+        if share_repeated(twins) >= MANY_TWINS:
+            return Scope(predictor, limits), one_each(twins, every_row)
+        return Scope(predictor, limits), every_row
 
     def far_rows(self, frame: pd.DataFrame) -> np.ndarray:
         """Which rows have a number beyond the `limits`. They get a warning."""

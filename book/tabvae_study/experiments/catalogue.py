@@ -100,6 +100,7 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "intervals-not-mcar": (intervals.gaussian, simulation("not-mcar", 3, [500], 250)),
     "intervals-concrete": (intervals.concrete, grid(rate=[0.2], alpha=[0.1], repeat=range(100))),
     "real-gaps": (real_gaps.compare, grid(outcome=["simulated", *real_gaps.PHYSIONET], alpha=[0.1], repeat=range(50))),
+    "both-guarantees": (real_gaps.both, real_gaps.BOTH_KEYS),
     "row-attention-parts": (peers.ablation, grid(dataset=PACKAGED_TABLES, seed=range(5))),
     "headline": (headline.score, headline.KEYS),
     "mixed": (peers.mixed, grid(dataset=peers.MIXED_TABLES, model=CONTENDERS, seed=range(3))),
