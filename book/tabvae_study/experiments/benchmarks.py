@@ -4,12 +4,15 @@ import multiprocessing
 import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import psutil
 import torch
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
 
 from tabvae.acquisition import acquire
 from tabvae.conformal import GaussianLinear, MaskedCQR
@@ -30,6 +33,9 @@ from .real_gaps import fitted_pair
 
 Job = tuple[Callable[[], Any], int]
 """What to time, and how many times to repeat it."""
+
+LIBRARY_IMPUTER = "nested, with IterativeImputer.transform"
+"""The case that shows what the package gains by applying the fitted imputer's steps itself."""
 
 
 def curved_table(rows: int, width: int = 20, missing: float = 0.2) -> pd.DataFrame:
@@ -52,26 +58,32 @@ def questions(case: str, size: int) -> Job:
 def intervals(case: str, size: int) -> Job:
     """`size` test rows against 1,000 calibration rows, in 10 dimensions."""
     model = GaussianLinear.of_poster(10)
-    cqr = MaskedCQR(case, random_state=0).fit(*model.sample(500, 0.2, 0)).calibrate(*model.sample(1000, 0.2, 1))
+    cqr = MaskedCQR("nested", imputer=IterativeImputer()) if case == LIBRARY_IMPUTER else MaskedCQR(case)
+    cqr.set_params(random_state=0).fit(*model.sample(500, 0.2, 0)).calibrate(*model.sample(1000, 0.2, 1))
     X, _ = model.sample(size, 0.2, 2)
     return lambda: cqr.predict_interval(X), 1
 
 
 def groups(case: str, size: int) -> Job:
-    """`size` test rows against 2,000 calibration rows. Nearly all differ in their gaps, which fall in 20 columns."""
-    table = curved_table(4000 + size, 21, 0.0)
-    X, y = hide_cells(table.iloc[:, :20], 0, 0.2), table[20]
-    pair = fitted_pair(X[:2000], y[:2000], 0.1)
-    if case == "groups":
-        cqr = MaskedCQR(case, model=pair)
-        return lambda: cqr.calibrate(X[2000:4000], y[2000:4000]).predict_interval(X[4000:]), 1
+    """Calibrate on 2,000 rows, or predict `size` others. Nearly all differ in their gaps, which fall in 20 columns."""
     from mapie.conditional_conformal_prediction import ConditionalSplitConformalRegressor
 
     def members(rows: np.ndarray) -> np.ndarray:
         return np.column_stack([np.ones(len(rows)), np.isnan(rows)])
 
-    mapie = ConditionalSplitConformalRegressor(members, pair[0].fit(X.to_numpy()[:2000], y[:2000]), 0.9)
-    return lambda: mapie.conformalize(X[2000:4000], y[2000:4000]).predict_interval(X[4000:]), 1
+    table = curved_table(14_000, 21, 0.0)
+    X, y = hide_cells(table.iloc[:, :20], 0, 0.2).to_numpy(), table[20].to_numpy()
+    pair = fitted_pair(X[:2000], y[:2000], 0.1)
+    if case.startswith("mapie"):
+        estimator = ConditionalSplitConformalRegressor(members, pair[0], 0.9)
+        calibrate = partial(estimator.conformalize, X[2000:4000], y[2000:4000])
+    else:
+        estimator = MaskedCQR("groups", model=pair)
+        calibrate = partial(estimator.calibrate, X[2000:4000], y[2000:4000])
+    if case.endswith("calibration"):
+        return calibrate, 1
+    calibrate()
+    return lambda: estimator.predict_interval(X[4000 : 4000 + size]), 1
 
 
 def gathering(case: str, size: int) -> Job:
@@ -144,9 +156,11 @@ BENCHMARKS = {
 KEYS: list[Key] = [
     *grid(benchmark=["questions"], case=["boston next question"], size=[1]),
     *grid(benchmark=["questions"], case=["concrete curve"], size=[103]),
-    *grid(benchmark=["intervals"], case=["marginal", "exact", "nested", "nested-star"], size=[2000, 20_000]),
+    *grid(benchmark=["intervals"], case=["marginal", "exact", "nested", "nested-star", "both"], size=[2000, 20_000]),
+    *grid(benchmark=["intervals"], case=[LIBRARY_IMPUTER], size=[2000]),
+    *grid(benchmark=["groups"], case=["groups, calibration", "mapie, calibration"], size=[2000]),
+    *grid(benchmark=["groups"], case=["groups", "mapie"], size=[500]),
     *grid(benchmark=["groups"], case=["groups"], size=[10_000]),
-    *grid(benchmark=["groups"], case=["mapie"], size=[500]),
     *grid(benchmark=["gathering"], case=["gathered", "masked"], size=[784]),
     *grid(benchmark=["columns"], case=["rupert"], size=[784, 2352, 7840]),
     *grid(benchmark=["image_training"], case=["te-pvae"], size=[55_000]),
