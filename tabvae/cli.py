@@ -78,7 +78,7 @@ def parser() -> Parser:
     option("--leave", metavar="COLUMN", default=[], help="columns whose gaps stay as they are", **SEVERAL)
     option("--categorical", metavar="COLUMN", default=[], help="columns of numbers that are labels", **SEVERAL)
     option("--subject", metavar="COLUMN", help="the column that says which rows belong to one person or thing")
-    option("--relations", metavar="false", default=True, help="do not hold fills to exact relations", **YES_OR_NO)
+    option("--relations", metavar="false", default=True, help="let fills break relations", **YES_OR_NO)
     option("--seed", metavar="N", type=int, default=0, help="the random seed (default: 0)")
     option("--marks", metavar="FILE", type=Path, help="also write a table that is True where a cell was filled")
     option("--overwrite", action="store_true", help="replace an output or a marks file that exists")
