@@ -7,7 +7,7 @@ from .protocol import FRESH_SEEDS, paper_seed
 
 
 def published(name: str) -> pd.DataFrame:
-    """Lewis et al.'s "table-1" or "table-2"."""
+    """Lewis et al.'s "table-1" or "table-2", or "their-code": five cells of Table 1 from a run of their code."""
     return pd.read_csv(book_folder() / "reference" / f"{name}.csv")
 
 
