@@ -73,7 +73,7 @@ def test_a_rows_label_stays_in_view_on_a_phone(visit):
     assert label.bounding_box()["x"] == pytest.approx(before, abs=2)
 
 
-@pytest.mark.parametrize("name", ["models", "imputation", "acquisition", "inpainting", "oracle", "masking"])
+@pytest.mark.parametrize("name", ["models", "imputation", "acquisition", "inpainting", "oracle", "theorems", "masking"])
 def test_each_figure_of_the_two_works_has_its_pdf(visit, name):
     page = visit(name)
     links = page.eval_on_selector_all("figcaption a[download]", "links => links.map(a => a.href)")

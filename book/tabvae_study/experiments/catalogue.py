@@ -24,6 +24,7 @@ from . import (
     real_gaps,
     search,
     stopping,
+    their_training,
     theorems,
 )
 from .imputation import keys_for
@@ -63,6 +64,7 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "paper-acquisition": (folds.information_curve, folds.PAPER_CURVES),
     "folds-imputation": (folds.score, folds.FOLD_FITS),
     "folds-acquisition": (folds.information_curve, folds.FOLD_CURVES),
+    "their-training": (their_training.score, their_training.KEYS),
     "authors-ladder": (authors.ladder, authors.LADDER_KEYS),
     "authors-imputation": (authors.score, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),
     "authors-progress": (authors.progress, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),
