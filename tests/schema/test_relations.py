@@ -248,3 +248,19 @@ def test_products_orders_and_labels_for_none_hold_in_fills_and_draws_of_a_saved_
     for filled in (imputer.transform(table), *imputer.sample(table, 2), *impute_many(table, 2, max_steps=3)):
         assert np.allclose(filled.bmi, filled.kg / filled.metres**2) and (filled.lightest <= filled.kg).all()
         assert ((filled.brand == "never") == (filled.cigarettes == 0)).all()
+
+
+def test_a_row_is_held_to_its_relations_alike_alone_and_in_a_batch():
+    table = smokers().assign(each=lambda t: (t.spent / (t.coffees + 1)).round(1), days=lambda t: t.coffees + 1)
+    table = holed(table.assign(saved=table.spent * np.linspace(0, 1, 200)), 0.3)
+    imputer = Imputer("rupert", max_steps=3, random_state=0).fit(table)
+    assert {"each = spent / days", "saved never exceeds spent"} <= set(imputer.schema_.describe_relations())
+    alone = pd.concat(imputer.transform(table[k : k + 1]) for k in range(15))
+    pd.testing.assert_frame_equal(alone, imputer.transform(table)[:15], rtol=1e-4)
+
+
+def test_an_order_that_was_mended_does_not_push_a_sum_out_of_range():
+    large, small = np.random.default_rng(0).integers([-9, 0], [90, 4], (200, 2)).T
+    table = pd.DataFrame({"large": large, "small": small, "total": large + small, "least": np.minimum(large, small)})
+    table.loc[:59, ["large", "small"]] = np.nan
+    assert filled_at_random(table).eval("0 <= small <= 3 and least <= large and large + small == total").all()

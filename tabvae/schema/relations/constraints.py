@@ -73,7 +73,8 @@ class Constraints:
     def projected(self, values: np.ndarray, free: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """The nearest values that meet the formulas, between `low` and `high` if that can be, by Newton's method.
 
-        Products take turns: two that are rounded may have no exact solution in common but zero.
+        Products take turns: two that are rounded may have no exact solution in common but zero. An order that was
+        just met is held so while others are mended, and a chain of them thus moves as one.
         """
         is_sum, is_product, is_order = (self.kinds == kind for kind in ("sum", "product", "order"))
         weights, give = self.weights, self.give(free)
@@ -85,7 +86,8 @@ class Constraints:
             excess, gradient, rounding = self.measured(values[rows], weights)
             allowed = TINY + rounding * (count >= EXACT_ROUNDS * turns)
             broken = movable[rows] & (np.where(is_order, -excess, abs(excess)) > allowed)
-            just_met = active[rows] & is_order & (excess < TINY)
+            equations_hold = ~broken[:, ~is_order].any(1, keepdims=True)
+            just_met = active[rows] & is_order & (excess < TINY) & equations_hold
             waiting = is_product & (is_product.cumsum() != count % turns + 1)
             active[rows] = (broken | is_sum | just_met) & ~waiting
             unsettled = broken.any(1)

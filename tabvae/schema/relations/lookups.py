@@ -1,12 +1,12 @@
 """Columns that can be looked up from another, such as a town's region or a code's name; and labels for none."""
 
-import math
 from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import comb
 
 from .fills import Fills
 from .formula import BY_CHANCE, complete_rows, some_rows
@@ -122,7 +122,7 @@ def find_absences(values: np.ndarray, is_label: np.ndarray) -> tuple[Absence, ..
     """Amounts that share a label for none go together."""
     groups: list[dict[int, float]] = []
     for amount in np.flatnonzero(~is_label & (np.nanmin(values, 0) == 0)).tolist():
-        at_zero = values[values[:, amount] == 0]
+        at_zero = values[some_rows(np.flatnonzero(values[:, amount] == 0))]
         label = np.fmax.reduce(at_zero)
         alike = np.flatnonzero(is_label & (np.fmin.reduce(at_zero) == label)).tolist()
         if group := {j: label[j] for j in alike if marks_zeros(values[:, [amount, j]], label[j], values.shape[1])}:
@@ -136,7 +136,7 @@ def marks_zeros(pairs: np.ndarray, label: float, columns: int) -> bool:
     """Whether in these (amount, label) `pairs` the `label` goes with just the zeros, beyond chance."""
     amounts, labels = complete_rows(pairs).T
     zeros = amounts == 0
-    return np.array_equal(zeros, labels == label) and math.comb(len(zeros), zeros.sum()) > columns**2 / BY_CHANCE
+    return np.array_equal(zeros, labels == label) and comb(len(zeros), zeros.sum()) > columns**2 / BY_CHANCE
 
 
 def absence_of(values: np.ndarray, is_label: np.ndarray, none: dict[int, float]) -> Absence:
