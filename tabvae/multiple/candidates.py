@@ -25,16 +25,11 @@ def neighbours(
     return np.column_stack([rows, ranked[ends.searchsorted(places).clip(max=len(key) - 1)]])
 
 
-def numbers(
-    column: Column, values: np.ndarray, means: np.ndarray, near: np.ndarray, generator: np.random.Generator
-) -> np.ndarray:
-    """Each gap's predicted mean plus the residual of a row `near` it; or that row's value, if it is a spike."""
-    is_spike = np.isin(values, column.values[column.is_spike])[near]
-    residuals = (values - means)[near]
+def blurred(residuals: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """Each gap's `residuals`, with some noise in them, but the same mean and deviation."""
     centre, spread = residuals.mean(1, keepdims=True), residuals.std(1, keepdims=True)
-    blurred = centre + (1 - BLUR**2) ** 0.5 * (residuals - centre) + BLUR * spread * generator.normal(size=near.shape)
-    is_kept = is_spike | (near == column.gaps[:, None])
-    return np.where(is_kept, values[near], means[column.gaps, None] + blurred)
+    noise = spread * generator.normal(size=residuals.shape)
+    return centre + (1 - BLUR**2) ** 0.5 * (residuals - centre) + BLUR * noise
 
 
 def log_chances(column: Column, values: np.ndarray, means: np.ndarray, weights: np.ndarray) -> np.ndarray:

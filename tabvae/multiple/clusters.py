@@ -59,6 +59,11 @@ class Clusters:
         has_twin = np.bincount(self.subject, observed)[self.subject] - observed > 0
         return bool(has_twin[observed].mean() - has_twin[~observed].mean() > MISMATCH)
 
+    def known(self, values: np.ndarray, observed: np.ndarray) -> np.ndarray:
+        """Which of a column's cells are observed, or follow from another row of their subject."""
+        sources = self.sources(values, observed)
+        return observed if sources is None else observed[sources]
+
     def sources(self, values: np.ndarray, observed: np.ndarray) -> np.ndarray | None:
         """If a column never varies within a named subject: for each row, the row whose value it takes."""
         order = np.lexsort([~observed, self.subject])  # each subject's observed rows come first

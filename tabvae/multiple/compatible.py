@@ -11,13 +11,14 @@ We add auxiliary variables A, which are outside the formula and say more about Y
 they would make Y count twice, so they get a factor of their own: f(Y | X, A, ψ) f(A | X) f(X_j | X_-j, φ_j).
 """
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from . import candidates
-from .chains import Chains, stratified
+from .chains import Chains
 from .donors import Column, nearest, place_of_quantile, quantile
 from .reader import Reader
 from .regression import MOST_PREDICTORS, Fit, Predictors, centred, inverse, strongest, unexplained
@@ -44,38 +45,48 @@ class Psi:
     subject_effects: np.ndarray  # (rows, 0 or 1): the part of the linear predictor that a subject's rows share
 
 
-class Compatible:
-    """The step of the `chains` that redraws the analysis's `columns`, but for any that is fixed within a subject."""
+def compatible_steps(reader: Reader, chains: Chains, columns: list[Column]) -> list["Compatible"]:
+    """The steps that redraw the analysis's columns, but for any that is fixed within a subject.
 
-    def __init__(self, reader: Reader, chains: Chains) -> None:
-        self.reader, self.chains, self.generator = reader, chains, chains.generator
+    A column outside the formula would hold in place those that share a block with it. So such a block has a step of its
+    own, whose models leave that column out, and which then draws it from donors.
+    """
+    inside = {column.position for column in columns if column.position in reader.grids and column.sources is None}
+    steps = defaultdict(list)
+    for column in columns:
+        if inside.intersection(column.block):
+            steps[tuple(j for j in column.block if j not in inside)].append(column)
+    return [Compatible(reader, chains, members, left_out) for left_out, members in steps.items()]
+
+
+class Compatible:
+    """Redraws some `columns` of the `chains`: the covariates, then the outcome, and then those that are `left_out`."""
+
+    def __init__(self, reader: Reader, chains: Chains, columns: list[Column], left_out: tuple[int, ...]) -> None:
+        self.reader, self.chains, self.generator, self.left_out = reader, chains, chains.generator, left_out
         self.family, self.every_row = reader.analysis.family, np.arange(chains.tables.shape[1])
-        self.columns = [c for c in chains.columns if c.position in reader.grids and c.sources is None]
-        self.features = chains.features[~np.isin(chains.features.column, reader.outcomes)]
+        self.columns = sorted(columns, key=lambda c: 2 if c.position in left_out else c.position in reader.outcomes)
+        self.features = chains.features.without([*reader.outcomes, *left_out])
         self.is_outside = ~np.isin(self.features.column, list(reader.grids)) & ~self.features.averaged
         self.last_etas = list(np.zeros(chains.weights.shape))
-        for column in self.columns:
-            chains.tables[..., column.position] = nearest(column.distinct, chains.tables[..., column.position])
 
     def sweep(self, example: np.ndarray) -> None:
-        """Draw ψ for each table, and then its covariates and its outcome. Predictors are chosen on the `example`."""
+        """Draw ψ for each table, and then the columns. Predictors are chosen on the `example`."""
         tables, self.is_auxiliary = self.chains.tables, self.auxiliaries(example)
-        each = zip(
-            tables,
-            self.chains.new_weights(),
-            self.reader.designs(tables, self.every_row, {}),
-            self.last_etas,
-            strict=True,
-        )
-        psis = [self.draw_psi(*arguments) for arguments in each]
-        for column in sorted(self.columns, key=lambda column: column.position in self.reader.outcomes):
-            levels = stratified(len(tables), len(column.gaps), self.generator)
+        designs = self.reader.designs(tables, self.every_row, {})
+        psis = list(map(self.draw_psi, tables, self.chains.new_weights(), designs, self.last_etas))
+        for column in self.columns:
+            if column.position in self.left_out:
+                self.chains.draw_from_donors(column, example)
+                continue
+            levels = self.chains.levels(len(column.gaps))
             if column.position in self.reader.outcomes:
                 draw = self.draw_number if self.family == "gaussian" else self.draw_event
                 drawn = [draw(column, *arguments) for arguments in zip(tables, psis, levels, strict=True)]
             else:
                 drawn = self.draw_covariate(column, example, psis, levels)
-            tables[:, column.gaps, column.position], psis = zip(*drawn, strict=True)
+            tables[:, column.gaps, column.position] = [values for values, _ in drawn]
+            psis = [psi for _, psi in drawn]
         self.last_etas = [psi.substantive.eta for psi in psis]
 
     def response(self, table: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,7 +135,7 @@ class Compatible:
         """
         j, gaps, each_gap, tables = column.position, column.gaps, np.arange(len(column.gaps)), self.chains.tables
         features = self.features[(self.features.column != j) & ~(self.is_auxiliary & self.is_outside)]
-        target = column.target_of(example[:, j])
+        target = column.target_of(self.reader.scaled(j, example[:, j]))
         predictors = Predictors.choose(features, example, self.every_row, target, column.guesses[:, :0])
         offers, priors = np.stack(
             [self.propose(column, predictors, *pair) for pair in zip(tables, psis, strict=True)], 1
@@ -150,17 +161,20 @@ class Compatible:
         self, column: Column, predictors: Predictors, table: np.ndarray, psi: Psi
     ) -> tuple[np.ndarray, np.ndarray]:
         """Draw φ_j; and then the candidates for each gap, with their log chances before Y is seen."""
-        values, X = table[:, column.position], np.hstack([predictors(table), psi.subject_effects])
-        phi, effects = self.chains.clusters.regress(
-            X, column.target_of(values), self.every_row, psi.weights, self.generator
-        )
+        j, X = column.position, np.hstack([predictors(table), psi.subject_effects])
+        values, scaled = table[:, j], self.reader.scaled(j, table[:, j])
+        target = column.target_of(scaled)
+        phi, effects = self.chains.clusters.regress(X, target, self.every_row, psi.weights, self.generator)
         means = phi(np.hstack([X, effects]))
         if column.is_label:
             chances = candidates.log_chances(column, values, means, psi.weights)
             return np.broadcast_to(column.distinct, chances.shape), chances
         near = candidates.neighbours(means[:, 0], column.gaps, psi.weights, self.generator)
-        drawn = candidates.numbers(column, values, means[:, 0], near, self.generator)
-        return nearest(self.reader.grids[column.position], drawn), np.zeros(near.shape)
+        moved = means[column.gaps] + candidates.blurred((scaled - means[:, 0])[near], self.generator)
+        moved = self.reader.unscaled(j, moved)
+        is_spike = np.isin(values, column.values[column.is_spike])[near]
+        is_kept = is_spike | np.isnan(moved) | (near == column.gaps[:, None])  # the neighbour offers its own value
+        return np.where(is_kept, values[near], moved), np.zeros(near.shape)
 
     def draw_number(self, column: Column, table: np.ndarray, psi: Psi, levels: np.ndarray) -> tuple[np.ndarray, Psi]:
         """A linear model's outcome is its prediction plus a residual."""

@@ -34,21 +34,30 @@ LEAST_PROBABILITY = 0.05
 
 
 class Column:
-    """What stays the same about a column with gaps, from table to table.
+    """A column, and those of its gaps that are drawn together. It stays the same from table to table.
 
     Arguments:
         position: Its place among the encoded columns.
         values: Its encoded values, (rows,).
         observed: Which of them are real.
+        gaps: The rows to draw.
+        block: The positions of the columns that are drawn with it in those rows, in their order, with its own.
         guesses: The model's held-out predictions: (rows, 1) for a number, and (rows, labels) for a label.
         clusters: Whose row each is.
     """
 
     def __init__(
-        self, position: int, values: np.ndarray, observed: np.ndarray, guesses: np.ndarray, clusters: Clusters
+        self,
+        position: int,
+        values: np.ndarray,
+        observed: np.ndarray,
+        gaps: np.ndarray,
+        block: list[int],
+        guesses: np.ndarray,
+        clusters: Clusters,
     ) -> None:
         self.position, self.observed, self.values = position, observed, values[observed]
-        self.donors, self.gaps = np.flatnonzero(observed), np.flatnonzero(~observed)
+        self.donors, self.gaps, self.block = np.flatnonzero(observed), gaps, block
         self.distinct, which, counts = np.unique(self.values, return_inverse=True, return_counts=True)
         self.is_spike = counts[which] > max(1, SPIKE * len(which))
         width = guesses.shape[1]
@@ -106,7 +115,7 @@ class Matcher:
         means = fit(np.hstack([X, effects]))
         near = self.nearest_donors(means, rows)  # (rows, neighbours)
         offers = column.values[near]
-        chances = 1 + (weights[near] - 1) * min(len(column.gaps) / len(table) / MANY_GAPS, 1)
+        chances = 1 + (weights[near] - 1) * min((1 - len(donors) / len(table)) / MANY_GAPS, 1)
         if column.is_label:
             codes = offers.astype(int)
             chances *= column.probability(codes, means[rows, None]) / column.probability(codes, means[donors[near]])

@@ -12,13 +12,14 @@ import torch
 
 from ..checks import RandomState, Table, draw_seed
 from ..imputer import Imputer, Where
-from ..models import Batch
+from ..models import Batch, subjects_of
 from ..progress import progress
 from ..schema.columns import Numbers, as_numbers
 from ..schema.frames import as_frame, chosen_cells, like
 from ..schema.possible import on_steps
 from .chains import Chains
 from .clusters import Clusters
+from .mismatch import DRAWN_FOR
 from .trace import Tables, trace_of
 from .validity import broken_rows, redraw, refuse
 
@@ -43,7 +44,7 @@ def impute_many(
     where: Where = None,
     valid: Rule | None = None,
     analysis: str | None = None,
-    family: str = "gaussian",
+    family: str | None = None,
     event: Hashable = None,
     sweeps: int | None = None,
     random_state: RandomState = None,
@@ -54,15 +55,16 @@ def impute_many(
     Run one analysis on each, and combine the results with :func:`pool`. Keep the analysis's outcome in `X`.
 
     An :class:`Imputer` is fitted once. Each table then weights the rows at random, and redraws each column in turn,
-    from rows that are alike by a regression on the other columns and on the imputer's held-out predictions. That is
-    valid for means and linear slopes. For an interaction, a power, or a logistic or Cox model, name the `analysis`.
+    from rows that are alike by a regression on the other columns and on the imputer's held-out predictions. Columns
+    that inform each other and are missing together are drawn as a block. That is valid for means and straight slopes.
+    For an interaction, a power, a log or a Cox model, name the `analysis`, or else :func:`pool` refuses it.
 
     The result is a list. Its `trace` has the `mean` and `deviation` of the fills in each `table`, `sweep` and `column`,
     with labels counted from 0. If they still drift in the last sweeps, take more.
 
     Arguments:
         X: A table with gaps. Its index, columns and dtypes come back as given, and each gap gets a value that its
-            column already holds.
+            column already holds, unless a relation between columns needs another.
         n: How many tables. They are spread evenly as a set, so pool them all.
         where: The gaps to fill, as column names or a boolean frame like `X`. The others stay empty.
         valid: Given a completed table, returns a boolean for each row: whether it is possible. Rows that fail are
@@ -70,8 +72,9 @@ def impute_many(
         analysis: The formula that will be fitted, such as "y ~ a * b + I(c**2) + np.log(d) + C(e)". Its columns are
             then drawn to be compatible with it, and a measurement may fall a little beyond its observed range. It needs
             the extra `tabvae[analysis]`.
-        family: "gaussian" for a linear model, "binomial" for a logistic one, or "cox", whose outcome is the time.
-        event: For "cox", the column that is 1 where the event was seen, and 0 where the time is censored.
+        family: "gaussian" for a linear model, "binomial" for a logistic one, or "cox", whose outcome is the time. By
+            default it is "cox" if there is an `event`, "binomial" if the outcome has two values, and else "gaussian".
+        event: For a Cox model, the column that is 1 where the event was seen, and 0 where the time is censored.
         sweeps: How often the columns are redrawn: by default from 1 to 10, by the share of gaps. With an `analysis` it
             is 20, and columns outside the formula take every second sweep.
         random_state: Makes the tables repeatable.
@@ -100,9 +103,9 @@ def impute_many(
     return tables_from(imputer.fit(X), X, n, where, valid, planned, sweeps)
 
 
-def analysis_of(X: Table, formula: str | None, family: str = "gaussian", event: Hashable = None) -> "Analysis | None":
+def analysis_of(X: Table, formula: str | None, family: str | None = None, event: Hashable = None) -> "Analysis | None":
     if formula is None:
-        if family != "gaussian" or event is not None:
+        if family not in (None, "gaussian") or event is not None:
             raise ValueError("family and event describe an analysis, so give its formula too, as analysis=.")
         return None
     from .analysis import Analysis
@@ -121,9 +124,9 @@ def tables_from(
 ) -> Tables:
     """`impute_many`, for an imputer that has just been fitted on this very table."""
     frame, rows = imputer.read(X)
-    observed = rows.observed
+    observed = rows.observed.numpy()
     chosen, schema = chosen_cells(frame, where), imputer.schema_
-    wanted = ~observed.numpy() & chosen[:, frame.columns.get_indexer(schema.modelled_names)]
+    wanted = ~observed & chosen[:, frame.columns.get_indexer(schema.modelled_names)]
     for column, count, fills in zip(schema.modelled, observed.sum(0).tolist(), wanted.any(0), strict=True):
         if fills and count < FEWEST_DONORS:
             warnings.warn(
@@ -135,40 +138,47 @@ def tables_from(
     numbers = tuple(with_values(column, frame[column.name], extended) for column in schema.numbers)
     schema = replace(schema, numbers=numbers)
 
+    drawn_for = {name: getattr(analysis, name, None) for name in ("formula", "family", "event")}
+
     def decode(table: np.ndarray) -> Table:
-        return like(X, schema.fill(frame, torch.from_numpy(table), chosen))
-
-    chains, step = start_chains(imputer, rows, n), None
-    if analysis is not None:
-        from .compatible import Compatible
-        from .reader import Reader
-
-        step = Compatible(Reader(analysis, schema, frame), chains)
-    chains.run(imputer.verbose, sweeps, step)
-    trace = trace_of(chains.history, schema)
-    if valid is None:
-        return Tables(map(decode, chains.tables), trace, imputer.schema_)
+        filled = schema.fill(frame, torch.from_numpy(table), chosen)
+        filled.attrs[DRAWN_FOR] = drawn_for
+        return like(X, filled)
 
     def failing(table: np.ndarray) -> np.ndarray:
-        return broken_rows(valid(decode(table)), frame.index)
+        return np.zeros(len(frame), bool) if valid is None else broken_rows(valid(decode(table)), frame.index)
+
+    def guess(shown: np.ndarray, position: int) -> np.ndarray:
+        return imputer.model_.cross_predict(rows.showing(torch.from_numpy(shown)), position).numpy()
+
+    chains = start_chains(imputer, rows, n)
+    if analysis is None:
+        columns, steps = chains.plan(guess, verbose=imputer.verbose), []
+    else:
+        from .compatible import compatible_steps
+        from .reader import Reader
+
+        reader = Reader(analysis, schema, frame)
+        columns = chains.plan(guess, first=reader.grids, verbose=imputer.verbose)
+        steps = compatible_steps(reader, chains, columns)
+    trace = trace_of(chains.run(columns, steps, sweeps, imputer.verbose), observed, schema)
 
     grids, has_gaps, tables = {j: column.encoded_values for j, column in enumerate(numbers)}, wanted.any(1), []
-    for number, table in enumerate(progress(chains.tables, "Checking", imputer.verbose)):
-        table = redraw(table, chains.weights[number], chains.matchers, grids, failing, has_gaps)
+    for table, weights in zip(progress(chains.tables, "Checking"), chains.weights, strict=True):
+        table = redraw(table, weights, list(chains.matchers.values()), grids, failing, has_gaps)
         refuse(failing(table), has_gaps, frame.index)
         tables.append(decode(table))
     return Tables(tables, trace, imputer.schema_)
 
 
 def start_chains(imputer: Imputer, rows: Batch, n: int) -> Chains:
-    x, observed = rows.cells, rows.observed
-    model, holed = imputer.model_, np.flatnonzero(~observed.numpy().all(0)).tolist()
-    guesses = {j: model.cross_predict(rows, j).numpy() for j in progress(holed, "Guessing", imputer.verbose)}
-    widths = [model.layout.width_of(j) for j in range(x.shape[1])]
-    _, subject = getattr(model, "subjects", torch.arange(len(x))).unique(return_inverse=True)
-    clusters = Clusters(subject.cpu().numpy(), named=imputer.subject is not None)
-    generator = np.random.default_rng(draw_seed(imputer.random_state))
-    return Chains(x.numpy(), observed.numpy(), guesses, widths, clusters, n, generator)
+    """Every table starts from the imputer's best guesses. Row attention also knows of subjects that have no name."""
+    model, generator = imputer.model_, np.random.default_rng(draw_seed(imputer.random_state))
+    start = rows.cells.where(rows.observed, model.point(rows))
+    widths = [model.layout.width_of(j) for j in range(model.layout.columns)]
+    _, subject = getattr(model, "subjects", subjects_of(rows, search=False)).unique(return_inverse=True)
+    clusters = Clusters(subject.cpu().numpy(), named=rows.subject is not None)
+    return Chains(start.numpy(), rows.observed.numpy(), widths, clusters, n, generator)
 
 
 def with_values(column: Numbers, values: pd.Series, extended: bool) -> Numbers:

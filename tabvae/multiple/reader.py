@@ -31,13 +31,24 @@ class Reader:
                 raise ValueError(f"The analysis needs column {name!r}, which is passed through, not modelled.")
         self.analysis, self.outcomes = analysis, [positions[name] for name in analysis.outcomes]
         self.covariates = {name: positions[name] for name in analysis.covariates if name in positions}
-        self.grids, self.meanings = {}, {}
+        self.grids, self.meanings, self.scales = {}, {}, {}
         for j in [*self.covariates.values(), *self.outcomes]:
             column = schema.modelled[j]
             grid, values = possible(column, frame[column.name], analysis)
             meanings = analysis.outcome(column.name, values) if j in self.outcomes else values.array
             usable = np.isfinite(meanings) if j in self.outcomes else slice(None)
             self.grids[j], self.meanings[j] = grid[usable], meanings[usable]
+            self.scales[j] = np.log(values.to_numpy()) if analysis.takes_log(column.name) else grid
+
+    def scaled(self, position: int, values: np.ndarray) -> np.ndarray:
+        """A covariate on the scale on which it is drawn: as it is encoded, or its log if the formula takes that."""
+        return np.interp(values, self.grids[position], self.scales[position])
+
+    def unscaled(self, position: int, scaled: np.ndarray) -> np.ndarray:
+        """The nearest values that a covariate can take. Beyond its ends they are NaN, so that none pile up there."""
+        grid = self.grids[position]
+        values = np.interp(scaled, self.scales[position], grid, left=np.nan, right=np.nan)
+        return np.where(np.isnan(values), np.nan, nearest(grid, values))
 
     def decode(self, position: int, values: np.ndarray) -> np.ndarray:
         grid = self.grids[position]
@@ -69,5 +80,5 @@ def possible(column: Numbers | Labels, given: pd.Series, analysis: Analysis) -> 
         floor, ceiling = WALLS[seen.min() >= WALLS].max(), WALLS[seen.max() <= WALLS].min()
         below = values.between(floor, seen.min(), "neither") & ((seen == seen.min()).sum() < AT_A_WALL)
         above = values.between(seen.max(), ceiling, "neither") & ((seen == seen.max()).sum() < AT_A_WALL)
-        kept |= (below | above) & analysis.accepts(column.name, values[below | above])
+        kept |= (below | above) & (analysis.design_at(column.name, values[below | above]) is not None)
     return column.encoded_values[kept], values[kept]

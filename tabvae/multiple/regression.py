@@ -1,6 +1,7 @@
 """The regression that predicts one column from the others, at each step of a chain."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +45,9 @@ class Features:
 
     def __getitem__(self, chosen: np.ndarray) -> "Features":
         return Features(self.column[chosen], self.label[chosen], self.averaged[chosen], self.subject)
+
+    def without(self, columns: Sequence[int]) -> "Features":
+        return self[~np.isin(self.column, columns)]
 
     def __call__(self, table: np.ndarray) -> np.ndarray:
         X, is_label = table[:, self.column], self.label >= 0

@@ -18,6 +18,8 @@ def checked(results: Iterable[Any]) -> list[Any]:
                 "pool takes fitted statsmodels results, or else estimates and their variances, and was given a "
                 f"{kind_of(result)}. {advice}"
             )
+        if np.ndim(outcome := getattr(model_of(result), "endog", None)) == 1 and np.ptp(outcome) == 0:
+            raise ValueError(f"The outcome {result.model.endog_names!r} has the same value in every row.")
     lacking = [inestimable(result) for result in results]
     if results and (terms := set.union(*lacking) - set.intersection(*lacking)):
         raise ValueError(
@@ -39,17 +41,31 @@ def kind_of(given: Any) -> str:
     return f"model that is not fitted ({type(given).__name__})" if hasattr(given, "fit") else type(given).__name__
 
 
-def names_of(result: Any) -> list[str] | None:
-    return getattr(getattr(result, "model", None), "exog_names", None)
+def model_of(result: Any) -> Any:
+    return getattr(result, "model", None)
+
+
+def names_of(result: Any) -> list[str]:
+    return getattr(model_of(result), "exog_names", None) or []
+
+
+def terms_of(model: Any) -> dict[tuple[str, ...], slice]:
+    """The columns of the design that each term of a formula has, by the term's factors, from patsy or formulaic."""
+    slices = getattr(getattr(getattr(model, "data", None), "model_spec", None), "term_slices", {})
+    return {tuple(getattr(each, "code", None) or each.expr for each in term.factors): slices[term] for term in slices}
 
 
 def named(result: Any, values: Any) -> pd.Series:
     """One value for each term. Several equations' terms are stacked, and a mixed model gives only its fixed effects."""
-    if isinstance(values, np.ndarray) and len(values) == len(names := names_of(result) or ()):
+    if isinstance(values, np.ndarray) and len(values) == len(names := names_of(result)):
         values = pd.DataFrame(values, names) if values.ndim == 2 else pd.Series(values, names)
     if hasattr(result, "fe_params"):
         return pd.Series(np.asarray(values)[: len(result.fe_params)], result.model.exog_names[: len(result.fe_params)])
-    return values.unstack() if isinstance(values, pd.DataFrame) else pd.Series(values)
+    if not isinstance(values, pd.DataFrame):
+        return pd.Series(values)
+    if labels := getattr(model_of(result), "_ynames_map", None):  # a multinomial model's first label has no equation
+        values = values.set_axis(list(labels.values())[1:], axis=1)
+    return values.unstack()
 
 
 def estimates_of(result: Any) -> pd.Series:
@@ -63,16 +79,19 @@ def covariance_of(result: Any) -> pd.DataFrame:
 
 def freedom_of(result: Any) -> float:
     """The degrees of freedom. With clustered errors they count the clusters, and in a Cox model the events."""
-    if (events := getattr(getattr(result, "model", None), "status", None)) is not None:
-        return max(np.sum(events) - len(result.params), 1)
+    model = model_of(result)
+    if getattr(model, "groups", None) is not None and not hasattr(result, "fe_params"):  # GEE, or a Cox model
+        return max(len(pd.unique(np.asarray(model.groups))) - 1, 1)
+    if hasattr(model, "status"):
+        return max(np.sum(model.status) - len(result.params), 1)
     return getattr(result, "df_resid_inference", getattr(result, "df_resid", np.inf))
 
 
 def inestimable(result: Any) -> set[str]:
     """The terms whose column in the design is empty, or follows from the others."""
-    X = getattr(getattr(result, "model", None), "exog", None)
+    X = getattr(model_of(result), "exog", None)
     if X is None:
         return set()
     X = X / np.linalg.norm(X, axis=0).clip(1e-300)
     kept = np.diagonal(np.linalg.pinv(X, 1e-10) @ X)
-    return {name for name, share in zip(names_of(result) or (), kept, strict=False) if share < 1 - 1e-4}
+    return {name for name, share in zip(names_of(result), kept, strict=False) if share < 1 - 1e-4}

@@ -1,6 +1,5 @@
 """Rubin's rules."""
 
-import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -9,7 +8,8 @@ import pandas as pd
 from scipy.stats import f, t
 
 from ..checks import check_alpha
-from .results import checked, covariance_of, estimates_of, freedom_of, named
+from .mismatch import refuse_mismatch
+from .results import checked, covariance_of, estimates_of, freedom_of, inestimable, model_of, named, names_of, terms_of
 
 
 def pool(
@@ -20,6 +20,9 @@ def pool(
     The estimate is the mean of the :math:`m` estimates. Its variance is :math:`W + (1 + 1/m) B`, where :math:`W` is the
     mean of their variances and :math:`B` the variance between them. The degrees of freedom are those of Barnard and
     Rubin (1999), https://doi.org/10.1093/biomet/86.4.948.
+
+    A Cox model, or a formula with an interaction, a power or a log, is refused if :func:`impute_many` drew its tables
+    without that `analysis`, since they would shrink its terms. The error gives the call to make.
 
     Arguments:
         estimates: One fitted statsmodels result for each table: of a linear, generalised, multinomial, mixed or Cox
@@ -44,6 +47,7 @@ def pool(
     check_alpha(alpha)
     if variances is None:
         results = checked(estimates)
+        refuse_mismatch(results)
         estimates, variances = map(estimates_of, results), [named(result, result.bse) ** 2 for result in results]
         df = min(map(freedom_of, results), default=None) if df is None else df
     if df is not None and not df > 0:
@@ -103,8 +107,9 @@ def pool_test(results: Iterable[Any], terms: Any, df: float | None = None) -> pd
         (2.0, True)
     """
     results = checked(results)
+    refuse_mismatch(results)
     q = by_term(map(estimates_of, results), "estimate")
-    q = q[chosen_terms(terms, list(q))]
+    q = q[chosen_terms(terms, list(q), results[0])]
     within = np.mean([covariance_of(result).loc[q.columns, q.columns] for result in results], 0)
     (m, k), estimate = q.shape, q.mean().to_numpy()
     r = (1 + 1 / m) * np.trace(np.linalg.solve(within, q.cov())) / k  # the mean rise in variance that the gaps cause
@@ -113,17 +118,22 @@ def pool_test(results: Iterable[Any], terms: Any, df: float | None = None) -> pd
     return pd.Series({"statistic": statistic, "df1": k, "df2": freedom, "p": f.sf(statistic, k, min(freedom, 1e12))})
 
 
-def chosen_terms(terms: Any, known: list[Hashable]) -> list[Hashable]:
-    """In a model of several equations, a name stands for its term in each of them."""
+def chosen_terms(terms: Any, known: list[Hashable], result: Any) -> list[Hashable]:
+    """The `known` coefficients that `terms` stand for. With several equations, a name stands for its term in each."""
+    names = {key: key[-1] if isinstance(key, tuple) else key for key in known}
+    columns = {":".join(factors): names_of(result)[place] for factors, place in terms_of(model_of(result)).items()}
     chosen = []
     for term in [terms] if isinstance(terms, str | int) else terms:
-        names = {name: str(name[-1] if isinstance(name, tuple) else name) for name in known}
-        found = [name for name, text in names.items() if term in (name, text, re.sub(r"\[[^\]]*\](?=:|$)", "", text))]
-        if not found:
+        if not (found := [key for key, name in names.items() if term in (key, name) or name in columns.get(term, ())]):
             raise ValueError(f"The results have no term {term!r}; choose from {known[:30]}.")
         chosen += found
     if not chosen:
         raise ValueError("pool_test needs at least one term to test.")
+    if lacking := inestimable(result) & {names[key] for key in chosen}:
+        raise ValueError(
+            f"The terms {sorted(lacking)} cannot be estimated, as happens when no row has one of a factor's levels. "
+            "Drop that level, with .cat.remove_unused_categories()."
+        )
     return list(dict.fromkeys(chosen))
 
 

@@ -18,13 +18,13 @@ class Tables(list):
         self.trace, self.schema = trace, schema
 
 
-def trace_of(history: dict[int, list[np.ndarray]], schema: Schema) -> pd.DataFrame:
+def trace_of(history: np.ndarray, observed: np.ndarray, schema: Schema) -> pd.DataFrame:
     """The fills' means and deviations. Numbers are in their own units, dates in seconds, and labels are codes."""
-    rows = []
-    for j, sweeps in history.items():
-        column = schema.modelled[j]
-        for sweep, fills in enumerate(sweeps, 1):
-            values = column.unscale(fills) if isinstance(column, Numbers) else fills.astype(float)
-            rows += [(table, sweep, column.name, each.mean(), each.std()) for table, each in enumerate(values)]
+    rows, positions = [], np.nonzero(~observed)[1]
+    for j in np.unique(positions):
+        column, fills = schema.modelled[j], history[..., positions == j]
+        values = column.unscale(fills) if isinstance(column, Numbers) else fills.astype(float)
+        for sweep, table in np.ndindex(values.shape[:2]):
+            rows.append((table, sweep + 1, column.name, values[sweep, table].mean(), values[sweep, table].std()))
     trace = pd.DataFrame(rows, columns=["table", "sweep", "column", "mean", "deviation"])
     return trace.sort_values(["table", "sweep"], kind="stable", ignore_index=True)

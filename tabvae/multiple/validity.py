@@ -69,7 +69,7 @@ def drawn_again(
 ) -> np.ndarray:
     """`table`, with one column's gaps redrawn in the `chosen` rows. With any slack, half of the draws stray."""
     column, generator, table = matcher.column, matcher.generator, table.copy()
-    if not len(rows := np.flatnonzero(chosen & ~column.observed)):
+    if not len(rows := column.gaps[chosen[column.gaps]]):
         return table
     values = matcher.draw(table, weights, rows, generator.random(len(rows)))
     if slack:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from tabvae.multiple.chains import Chains, stratified
+from tabvae.multiple.chains import Chains
 from tabvae.multiple.clusters import Clusters
 from tabvae.multiple.regression import Fit
 
@@ -14,11 +14,13 @@ from tabvae.multiple.regression import Fit
 def complete(x, observed, n=5, widths=None, guesses=None, subjects=None):
     """Arguments and results list the columns one by one: (columns, rows)."""
     x, widths = np.array(x, np.float32), widths or [1] * len(x)
-    blank = {j: np.full((widths[j], x.shape[1]), 1 / widths[j]) for j in np.flatnonzero(~observed.all(1))}
+
+    def guess(shown, j):
+        return (guesses or {}).get(j, np.full((widths[j], x.shape[1]), 1 / widths[j])).T
+
     subjects = subjects or Clusters(np.arange(x.shape[1]))
-    guesses = {j: guess.T for j, guess in (blank | (guesses or {})).items()}
-    chains = Chains((x * observed).T, observed.T, guesses, widths, subjects, n, np.random.default_rng(0))
-    chains.run()
+    chains = Chains((x * observed).T, observed.T, widths, subjects, n, np.random.default_rng(0))
+    chains.run(chains.plan(guess))
     return chains.tables.mT
 
 
@@ -132,4 +134,12 @@ def test_predictions_do_not_depend_on_the_order_in_which_a_cpu_adds_their_terms(
 
 
 def test_each_stratum_holds_one_table(generator):
-    assert (np.arange(7) == np.sort(stratified(7, 50, generator) * 7 // 1, axis=0).T).all()
+    chains = Chains(np.zeros((5, 1)), np.ones((5, 1), bool), [1], Clusters(np.arange(5)), 7, generator)
+    assert (np.arange(7) == np.sort(chains.levels(50) * 7 // 1, axis=0).T).all()
+
+
+def test_tied_columns_that_are_missing_together_differ_by_the_doubt_about_the_model_too(generator):
+    a, noise = generator.normal(size=(2, 600))
+    observed = np.tile(generator.random(600) > 0.5, (2, 1))
+    between = complete([a, a + noise / 100], observed, n=150)[:, 0].mean(1).var()
+    assert between == pytest.approx(a.var() * (1 / observed[0].sum() - 1 / 600), rel=0.3)

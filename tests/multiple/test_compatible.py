@@ -10,6 +10,7 @@ from scipy.special import expit
 from statsmodels.duration.hazard_regression import PHReg
 
 from tabvae import Imputer, impute_many, pool
+from tabvae.multiple.analysis import Analysis
 from tabvae.multiple.substantive import Substantive, log_baseline
 
 BRIEF = {"model": "p-pvae", "max_steps": 1, "random_state": 0}
@@ -39,7 +40,63 @@ def test_an_interaction_survives_gaps_that_follow_the_outcome():
     def fit(table):
         return smf.ols(formula, table).fit()
 
-    assert shift(fit, table, holed, analysis=formula).abs().max() < 3 < shift(fit, table, holed).abs().max() / 2
+    assert shift(fit, table, holed, analysis=formula).abs().max() < 3
+    blind, whole = np.mean([fit(each).params for each in impute_many(holed, 3, **BRIEF)], 0), fit(table)
+    assert ((blind - whole.params) / whole.bse).abs().max() > 6
+
+
+@pytest.mark.parametrize("lost", ["a", "y"])
+def test_an_interaction_survives_a_copy_that_is_outside_the_formula_and_missing_with_it(lost):
+    table, generator = covariates(2000)
+    table["y"] = table.a * (1 + table.b) + generator.normal(size=2000)
+    table["again"] = 2.2 * table[lost] + generator.normal(size=2000) / 50
+    holed = table.copy()
+    holed.loc[generator.random(2000) < expit(table["y" if lost == "a" else "b"] / 2 - 1), [lost, "again"]] = np.nan
+    assert shift(lambda t: smf.ols("y ~ a * b", t).fit(), table, holed, analysis="y ~ a * b").abs().max() < 3
+
+
+def test_draws_under_a_log_do_not_pile_up_below_the_data():
+    table, generator = covariates(600)
+    table["dose"] = np.exp(4 + 0.8 * table.b).round()
+    table["y"] = np.log(table.dose) / 4 + generator.normal(size=600)
+    holed = lose(table.drop(columns="b"), generator, dose=-0.5)
+    tables = impute_many(holed, 5, analysis="y ~ np.log(dose)", sweeps=8, **BRIEF)
+    drawn = np.log(pd.concat([each.dose[holed.dose.isna()] for each in tables]))
+    assert (drawn < np.log(holed.dose.min())).mean() < 0.01 and drawn.std() == pytest.approx(0.8, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("formula", "event", "family"),
+    [
+        ("a ~ b", None, "gaussian"),
+        ("g ~ a * b", None, "binomial"),
+        ("code ~ a", None, "binomial"),
+        ("word ~ a", None, "binomial"),
+        ("I(a > 0) ~ b", None, "binomial"),
+        ("np.exp(a) ~ b", "g", "cox"),
+    ],
+)
+def test_the_family_follows_from_the_outcome_and_the_event(formula, event, family):
+    table, _ = covariates(50)
+    table = table.assign(code=table.g + 1, word=pd.Categorical.from_codes(table.g, ["no", "yes", "unused"]))
+    analysis = Analysis(table, formula, None, event)
+    assert analysis.family == family
+    if (name := analysis.outcomes[0]) in ("g", "code", "word"):
+        assert analysis.outcome(name, analysis.data[name]).tolist() == table.g.tolist()
+
+
+@pytest.mark.parametrize(
+    ("formula", "covariates"),
+    [
+        ("y ~ Sepal.Length", ["Sepal.Length"]),
+        ("y ~ x.1", ["x.1"]),
+        ("y ~ x * np.exp(`x.1`)", ["x", "x.1"]),
+        ("y ~ x.abs() + Q('Sepal.Length')", ["x", "Sepal.Length"]),
+    ],
+)
+def test_a_name_with_a_dot_is_that_column(formula, covariates):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 4)), columns=["y", "x", "x.1", "Sepal.Length"])
+    assert Analysis(table, formula, None, None).covariates == covariates
 
 
 def test_a_column_that_echoes_the_outcome_does_not_count_it_twice():
@@ -57,7 +114,7 @@ def test_a_logistic_interaction_with_gaps_in_the_outcome_too():
         table, generator = covariates(4000, seed)
         table["y"] = (generator.random(4000) < expit(table.a * (1 + 1.5 * table.b))) * 1
         holed, formula = lose(table, generator, a=-0.3 * table.g, y=table.b - 1.5), "y ~ a * b"
-        return shift(lambda t: smf.logit(formula, t).fit(disp=False), table, holed, analysis=formula, family="binomial")
+        return shift(lambda t: smf.logit(formula, t).fit(disp=False), table, holed, analysis=formula)
 
     assert (sum(map(shift_in, range(4))) / 4).abs().max() < 3
 
@@ -81,7 +138,7 @@ def test_a_cox_slope(lost):
     life, end = generator.exponential(np.exp(-1.5 * table.a - table.g)), generator.exponential(3, 2000).clip(max=2)
     table = table.assign(time=np.minimum(life, end).round(2), died=(life < end) * 1)
     odds = {"a": table.died - table.time - 0.3} if lost == "covariate" else {"time": table.b - 1, "died": -table.b - 1}
-    options = {"analysis": "time ~ a + g", "family": "cox", "event": "died"}
+    options = {"analysis": "time ~ a + g", "event": "died"}
     holed = lose(table, generator, **odds)
     assert shift(lambda t: smf.phreg("time ~ a + g", t, status=t.died).fit(), table, holed, **options).abs().max() < 3
 
@@ -143,6 +200,11 @@ def test_a_rule_holds_with_an_analysis(clinic):
         ({"analysis": "dose ~ y", "family": "cox"}, "needs event"),
         ({"analysis": "dose ~ y", "family": "cox", "event": "pain"}, "event 'pain' must hold"),
         ({"analysis": "dose ~ y", "family": "cox", "event": "dead"}, "event is 'dead'"),
+        ({"analysis": "y ~ I((dose - dose.mean()) ** 2)"}, r"other rows.*center\(x\)"),
+        ({"analysis": "y ~ I(dose > np.median(dose))"}, "other rows"),
+        ({"analysis": "I(y / y.max()) ~ dose"}, "other rows"),
+        ({"analysis": "I(0 * pain) ~ dose"}, "'pain' has the same value"),
+        ({"analysis": "y ~ dose", "family": "gaussian", "event": "ill"}, "no other takes it"),
         ({"family": "binomial"}, "give its formula"),
         ({"sweeps": 0}, "sweeps must be"),
     ],

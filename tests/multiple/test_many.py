@@ -5,7 +5,7 @@ import pytest
 from tabvae import Imputer, impute_many
 from tabvae.multiple.many import tables_from
 
-BRIEF = {"max_steps": 2, "random_state": 0}
+BRIEF = {"max_steps": 2, "relations": False, "random_state": 0}
 
 
 @pytest.fixture(scope="module")

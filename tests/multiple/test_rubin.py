@@ -5,6 +5,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
+from statsmodels.formula import options
 
 from tabvae import pool, pool_test
 
@@ -40,9 +41,11 @@ def test_results_pool_like_their_numbers_and_terms_match_by_name(table):
 
 
 def test_several_equations_give_a_row_for_each_coefficient(table):
-    fit = smf.mnlogit("kind ~ x", table).fit(disp=False)
+    fit = smf.mnlogit("kind ~ x", table.assign(kind=10 + table.kind)).fit(disp=False)
     pooled = pool([fit, fit])
-    assert len(pooled) == 4 and pooled.se[1, "x"] == pytest.approx(fit.bse.loc["x", 1])
+    assert len(pooled) == 4 and pooled.se["12", "x"] == pytest.approx(fit.bse.loc["x", 1])
+    fit = sm.MNLogit(table.kind.map({0: "bus", 1: "car", 2: "tram"}), table[["x"]]).fit(disp=False)
+    assert list(pool([fit, fit]).index) == [("car", "x"), ("tram", "x")]
 
 
 @given(st.integers(0, 10**6), st.integers(2, 9), st.floats(0.01, 0.5))
@@ -108,7 +111,7 @@ FITS = {
 
 @pytest.mark.filterwarnings("ignore:The variances of the random effects")
 @pytest.mark.parametrize(
-    ("name", "term"), [("cox", "g[T.b]"), ("multinomial", (1, "y")), ("mixed", "x"), ("arrays", "x1")]
+    ("name", "term"), [("cox", "g[T.b]"), ("multinomial", ("2", "y")), ("mixed", "x"), ("arrays", "x1")]
 )
 def test_every_kind_of_model_has_named_terms_and_a_test_of_one_is_its_t_test(name, term):
     fits = list(map(FITS[name], five_tables()))
@@ -127,6 +130,38 @@ def test_a_level_that_some_tables_lack_is_refused(dtype):
     tables = [table.assign(g=[first, *table.g[1:]]) for first, table in zip("dadad", five_tables(), strict=True)]
     with pytest.raises(ValueError, match=r"g\[T\..\].* a level"):
         pool([smf.ols("y ~ g", table.astype({"g": dtype})).fit() for table in tables])
+
+
+@pytest.mark.parametrize("engine", ["patsy", "formulaic"])
+def test_a_terms_name_stands_for_its_levels_whatever_they_are_called(engine, monkeypatch):
+    monkeypatch.setattr(options, "formula_engine", engine)
+    odd = {"a": "(0,10]", "b": "[10]:[20]", "c": "[20,30]"}
+    for term in "g", "x:g":
+        plain = pool_test([smf.ols("y ~ x * g", table).fit() for table in five_tables()], term)
+        test = pool_test([smf.ols("y ~ x * g", table.replace(odd)).fit() for table in five_tables()], term)
+        assert test.df1 == 2 and list(test) == pytest.approx(list(plain))
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda table: smf.ols("y ~ x", table).fit(cov_type="cluster", cov_kwds={"groups": table["plot"]}),
+        lambda table: smf.gee("y ~ x", "plot", table).fit(),
+        lambda table: smf.phreg("np.exp(y) ~ x", table).fit(groups=table["plot"]),
+    ],
+)
+def test_ten_clusters_give_nine_degrees_of_freedom(fit):
+    fits = list(map(fit, five_tables()))
+    pd.testing.assert_frame_equal(pool(fits), pool(fits, df=9))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_level_that_no_row_has_and_a_constant_outcome_are_named():
+    tables = [table.astype({"g": pd.CategoricalDtype([*"abcd"])}) for table in five_tables()]
+    with pytest.raises(ValueError, match=r"g\[T.d\].*no row has"):
+        pool_test([smf.ols("y ~ g", table).fit() for table in tables], "g")
+    with pytest.raises(ValueError, match="'y' has the same value"):
+        pool_test([smf.ols("y ~ x", table.assign(y=0.0)).fit() for table in tables], "x")
 
 
 def test_what_was_passed_by_mistake_is_named():

@@ -16,7 +16,7 @@ from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.runs import grid
 from .imputation import own_settings
 from .inference_analyses import SIMULATIONS
-from .inference_designs import DESIGNED_ON, POPULATIONS, SAMPLE_ROWS, Design, design
+from .inference_designs import DESIGNED_ON, IN_BLOCKS, POPULATIONS, SAMPLE_ROWS, Design, design
 from .inference_peers import PEERS, TABLES, Completed, mice
 
 BATCH = 10
@@ -27,7 +27,7 @@ def conclude(study: Design, tables: list[pd.DataFrame]) -> pd.DataFrame:
     """Each term's estimate and 95% interval. A single table is analysed as if it had never had gaps."""
     estimates, variances, [df, *_] = zip(*map(study.analyse, tables), strict=True)
     if len(tables) > 1:
-        return pool(estimates, variances, df)
+        return pool(estimates, variances, df)  # as numbers, so that `pool` refuses no analysis
     margin = t.ppf(0.975, df) * variances[0] ** 0.5
     return pd.DataFrame({"estimate": estimates[0], "lower": estimates[0] - margin, "upper": estimates[0] + margin})
 
@@ -132,11 +132,12 @@ ours = Experiment(run_ours, probe, recipe_of)
 peers = Experiment(run_peer, lambda key: {"study": "covariates", "method": "complete-cases", "batch": 0})
 
 OTHERS = [name for name in POPULATIONS if name not in DESIGNED_ON]
+BLOCKED = [name + IN_BLOCKS for name in POPULATIONS]
 ON_POPULATIONS = ["complete", "complete-cases", "mice-cart", "mice-default"]
 
 OUR_KEYS = [
     *grid(study=DESIGNED_ON, max_steps=[None], batch=range(10)),
-    *grid(study=OTHERS, max_steps=[None], batch=range(5)),
+    *grid(study=[*OTHERS, *BLOCKED], max_steps=[None], batch=range(5)),
     *grid(study=["covariates", "outcome"], max_steps=[None], batch=range(50)),
     *grid(study=["curved"], max_steps=[None], batch=range(3)),
     *grid(study=["twins"], max_steps=[40], batch=range(10)),
@@ -144,7 +145,7 @@ OUR_KEYS = [
 ]
 PEER_KEYS = [
     *grid(study=DESIGNED_ON, method=ON_POPULATIONS, batch=range(10)),
-    *grid(study=OTHERS, method=ON_POPULATIONS, batch=range(5)),
+    *grid(study=[*OTHERS, *BLOCKED], method=ON_POPULATIONS, batch=range(5)),
     *grid(study=["covariates", "outcome"], method=["complete"], batch=range(50)),
     *grid(study=["twins"], method=["complete"], batch=range(10)),
     *grid(study=["curved"], method=["complete", "mice-cart", "mice-default"], batch=range(3)),

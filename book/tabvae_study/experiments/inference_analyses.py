@@ -112,13 +112,13 @@ SIMULATIONS = {
         logistic,
         lambda smf, table: smf.logit(LOGISTIC, table).fit(disp=False),
         {"a": 0.8, "b": 0.8, "g": 1, "a:b": 0.8},
-        {"formula": LOGISTIC, "family": "binomial"},
+        {"formula": LOGISTIC},
     ),
     "cox": Simulation(
         cox,
         lambda smf, table: smf.phreg(COX, table, status=table.died).fit(method="bfgs"),  # Newton can diverge
         {"a": 0.8, "b": 0.5, "g": 0.7, "a:b": 0.4},
-        {"formula": COX, "family": "cox", "event": "died"},
+        {"formula": COX, "event": "died"},
     ),
     "visits": Simulation(visits, by_person, {"within": 0.5, "between": 1.2, "w": 0.5}),
 }

@@ -33,6 +33,14 @@ def test_a_populations_gaps_follow_its_driver_in_alternate_directions():
     assert sample.z[holed.y.isna()].mean() > 0.3 and sample.z[holed.x.isna()].mean() < -0.3
 
 
+def test_in_blocks_each_half_of_the_other_columns_is_lost_at_once():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 5)), columns=["y", "z", "a", "b", "c"])
+    sample, holed = Population(table, "y", "z", in_blocks=True).draw(0)
+    missing = holed.isna()
+    assert missing.y.equals(missing.a) and missing.b.equals(missing.c) and not missing.z.any()
+    assert sample.z[missing.y].mean() > 0.3 and sample.z[missing.b].mean() < -0.3
+
+
 def test_the_energy_distance_is_scipys_squared():
     a, b = np.random.default_rng(0).normal(size=(2, 50, 1))
     assert inference.energy_distance([a], b) == pytest.approx(energy_distance(a[:, 0], b[:, 0]) ** 2)
