@@ -36,7 +36,7 @@ class Cutoffs:
         """Warn if a label cannot be left out of a set."""
         short = np.atleast_2d(self.rows) < rows_needed(alpha)
         sets = "All" if short.any(1).all() else f"{short.any(1).sum()} of {len(short)}"
-        kept = "every label" if short.any(0).all() else list(compress(labels, short.any(0)))
+        kept = "every label" if short.any(0).all() else list(compress(labels, np.ravel(short.any(0))))
         warn_if_too_few(self.rows, alpha, f"{sets} sets hold {kept}")
 
 

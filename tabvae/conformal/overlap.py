@@ -1,29 +1,36 @@
 """Telling calibration rows that a model was fitted on from a table's own repeated rows."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import binom
 
-FALSE_REFUSALS = 1e-6
+UNLIKELY = 1e-6
 
 
 def refuse_training_rows(training: np.ndarray, calibration: np.ndarray) -> None:
-    """Pair off the rows whose hashes are equal, and refuse if a random split would hardly ever give so many pairs.
+    """Pair off the rows whose hashes are equal, and refuse if a random split of them all would hardly ever look so.
 
-    Such a split sends each copy of a row to one side by chance. Chernoff's inequality bounds the chance of the pairs.
+    It would give fewer pairs; or, where nearly all rows repeat, it would leave more of the smaller side unpaired.
     """
-    _, place, copies = np.unique(np.r_[calibration, training], return_inverse=True, return_counts=True)
-    held_out = np.bincount(place[: len(calibration)], minlength=len(copies))
-    pairs, tilts = np.minimum(held_out, copies - held_out).sum(), np.geomspace(0.01, 30, 30)
-    log_bounds = -tilts * pairs
-    for size, how_many in zip(*np.unique(copies, return_counts=True), strict=True):
-        k = np.arange(size + 1)  # the ways to split `size` copies
-        log_chances = binom.logpmf(k, size, len(calibration) / len(place))
-        log_bounds += how_many * logsumexp(log_chances + np.outer(tilts, np.minimum(k, size - k)), axis=1)
-    if log_bounds.min() < math.log(FALSE_REFUSALS):
+    smaller, larger = sorted([training, calibration], key=len)
+    _, place, copies = np.unique(np.r_[smaller, larger], return_inverse=True, return_counts=True)
+    drawn = np.bincount(place[: len(smaller)], minlength=len(copies))
+    signs = (lambda k, n: np.minimum(k, n - k)), (lambda k, n: -np.maximum(2 * k - n, 0))
+    if min(log_chance(sign, drawn, copies) for sign in signs) < math.log(UNLIKELY):
         raise ValueError(
-            f"{pairs} of the {len(calibration)} calibration rows equal rows that the model was fitted on, far more "
-            "than the table's own repeats explain. It errs too little on those, so calibrate on held-out rows."
+            f"{np.minimum(drawn, copies - drawn).sum()} of the {len(calibration)} calibration rows equal rows that the "
+            "model was fitted on, more than the table's own repeats explain. Calibrate on rows that were held out."
         )
+
+
+def log_chance(sign: Callable[[np.ndarray, np.ndarray], np.ndarray], drawn: np.ndarray, copies: np.ndarray) -> float:
+    """Chernoff's bound on so large a sum of `sign(k, n)`, if each of a row's n `copies` is `drawn` by chance."""
+    t, share = np.geomspace(0.01, 30, 30), drawn.sum() / copies.sum()
+    bounds = -t * sign(drawn, copies).sum()
+    for n, rows in zip(*np.unique(copies, return_counts=True), strict=True):
+        k = np.arange(n + 1)
+        bounds += rows * logsumexp(binom.logpmf(k, n, share) + np.outer(t, sign(k, n)), axis=1)
+    return float(bounds.min())

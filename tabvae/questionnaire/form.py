@@ -3,7 +3,7 @@
 import copy
 import zlib
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -29,7 +29,10 @@ from .policy import Policy
 from .ruling_out import LabelPaths
 from .stopping import Calibration, Paths
 
+SETTINGS = ("target", "width", "alpha", "size", "per_class", "known", "budget", "costs", "groups", "unaskable")
 
+
+@dataclass(eq=False)
 class Questionnaire:
     """Ask each row's most useful questions until its `target` is known well enough, or its `budget` is spent.
 
@@ -55,43 +58,36 @@ class Questionnaire:
         random_state: Seeds the split of the held-out rows, and the random strategy.
     """
 
-    def __init__(
-        self,
-        imputer: Imputer,
-        target: Hashable,
-        width: float | None = None,
-        alpha: float = 0.1,
-        *,
-        size: int | None = None,
-        per_class: bool = True,
-        known: Sequence[Hashable] = (),
-        budget: float | None = None,
-        costs: Mapping[Any, float] | None = None,
-        groups: Mapping[Any, Sequence[Hashable]] | None = None,
-        unaskable: Sequence[Hashable] = (),
-        strategy: str | Reward = "variance",
-        random_state: RandomState = 0,
-    ) -> None:
-        check_alpha(alpha)
-        if width is not None and not width > 0:
-            raise ValueError(f"width must be above zero, not {width}.")
-        if size is not None and not (isinstance(size, Integral) and size >= 1):
-            raise ValueError(f"size must be a whole number from 1 up, not {size!r}.")
-        self.imputer, self.target, self.width, self.alpha = imputer, target, width, alpha
-        check_is_fitted(imputer)
-        columns = imputer.schema_.names
-        self.size, self.per_class, self.known = size, per_class, as_names(known, columns)
-        if target in self.known:
-            raise ValueError(f"The target {target!r} cannot be among the known columns.")
-        self.options: dict[str, Any] = {
-            "costs": None if costs is None else dict(costs),
-            "groups": {name: as_names(members, columns) for name, members in (groups or {}).items()},
-            "unaskable": as_names(unaskable, columns),
-            "strategy": strategy,
-            "budget": budget,
-        }
-        self.policy, self.seed = self._new_policy(), draw_seed(random_state)
-        if width is None and size is None and budget is None:
+    imputer: Imputer
+    target: Hashable
+    width: float | None = None
+    alpha: float = 0.1
+    _: KW_ONLY
+    size: int | None = None
+    per_class: bool = True
+    known: Sequence[Hashable] = ()
+    budget: float | None = None
+    costs: Mapping[Any, float] | None = None
+    groups: Mapping[Any, Sequence[Hashable]] | None = None
+    unaskable: Sequence[Hashable] = ()
+    strategy: str | Reward = "variance"
+    random_state: RandomState = 0
+
+    def __post_init__(self) -> None:
+        check_alpha(self.alpha)
+        if self.width is not None and not self.width > 0:
+            raise ValueError(f"width must be above zero, not {self.width}.")
+        if self.size is not None and not (isinstance(self.size, Integral) and self.size >= 1):
+            raise ValueError(f"size must be a whole number from 1 up, not {self.size!r}.")
+        check_is_fitted(self.imputer)
+        columns = self.imputer.schema_.names
+        self.known, self.unaskable = as_names(self.known, columns), as_names(self.unaskable, columns)
+        self.groups = {name: as_names(members, columns) for name, members in (self.groups or {}).items()}
+        self.costs = None if self.costs is None else dict(self.costs)
+        if self.target in self.known:
+            raise ValueError(f"The target {self.target!r} cannot be among the known columns.")
+        self.policy, self.seed = self._new_policy(), draw_seed(self.random_state)
+        if self.width is None and self.size is None and self.budget is None:
             raise ValueError(
                 f"Give a {self.policy.goal.reason}, a budget or both, so that the questionnaire knows when to stop."
             )
@@ -200,9 +196,11 @@ class Questionnaire:
         known = torch.zeros(len(schema.modelled), dtype=torch.bool)
         subject = [schema.subject.name] if schema.subject else []
         known[schema.positions([name for name in self.known if name not in subject], "known column")] = True
-        names = ("target", "width", "alpha", "size", "per_class", "known")
-        settings = copy.deepcopy({name: getattr(self, name) for name in names}) | self.options
-        return Policy(goal, Plan.of(goal.schema, self.target, **self.options), known, settings, Scope(goal))
+        settings = copy.deepcopy({name: getattr(self, name) for name in SETTINGS}) | {"strategy": self.strategy}
+        plan = Plan.of(
+            goal.schema, self.target, self.costs, self.strategy, self.groups, self.unaskable, budget=self.budget
+        )
+        return Policy(goal, plan, known, settings, Scope(goal))
 
     def _check_calibrated(self) -> None:
         if self.policy.has_gaps is None:

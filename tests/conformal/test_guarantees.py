@@ -222,3 +222,10 @@ def test_an_imputers_training_rows_are_refused(imputer, kind):
     for rows in TRAIN, TABLE[50:].iloc[::-1, ::-1]:
         with pytest.raises(ValueError, match="equal rows that the model was fitted on"):
             calibrated(kind, imputer, rows)
+
+
+@pytest.mark.parametrize("distinct", [200, 5000])
+def test_a_whole_table_is_refused_though_its_rows_repeat(distinct):
+    rows = np.random.default_rng(0).integers(distinct, size=900)
+    with pytest.raises(ValueError, match="400 of the 900"):
+        refuse_training_rows(rows[:400], rows)

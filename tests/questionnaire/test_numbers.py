@@ -31,7 +31,7 @@ def live(form, row):
     interview = form.start()
     while (question := interview.question) is not None:
         assert not interview.result.guaranteed
-        interview.answer(row[form.options["groups"].get(question, question)])
+        interview.answer(row[form.groups.get(question, question)])
     return interview
 
 
