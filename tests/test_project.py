@@ -94,7 +94,10 @@ def run_documented(command, folder):
 @pytest.mark.parametrize("command", [command for command in COMMANDS if "/papermill " in command])
 def test_the_papermill_commands_run(command, people, tmp_path, all_cores):
     shutil.copytree(TOP / "book", tmp_path / "book")
-    people.round(1).to_csv(tmp_path / "my.csv", index=False)
+    table = people
+    if "price" in command:
+        table = pd.concat([people, people.assign(height=people.height + 1)]).eval("price = 3 * height")
+    table.round(1).to_csv(tmp_path / "my.csv", index=False)
     run_documented(command, tmp_path)
     assert len(list(tmp_path.glob("*.ipynb"))) == 1
     if "filled.csv" in command:

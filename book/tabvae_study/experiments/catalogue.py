@@ -65,6 +65,7 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "folds-imputation": (folds.score, folds.FOLD_FITS),
     "folds-acquisition": (folds.information_curve, folds.FOLD_CURVES),
     "their-training": (their_training.score, their_training.KEYS),
+    "their-training-unstopped": (their_training.score_unstopped, their_training.KEYS[:1]),
     "authors-ladder": (authors.ladder, authors.LADDER_KEYS),
     "authors-imputation": (authors.score, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),
     "authors-progress": (authors.progress, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),

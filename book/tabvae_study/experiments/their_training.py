@@ -1,5 +1,8 @@
 """Our code with the authors' own training, on the cells of Table 1 that their code has been run for."""
 
+from functools import partial
+from typing import Any
+
 import pandas as pd
 
 from tabvae import Imputer
@@ -15,23 +18,36 @@ KEYS = [
 ]
 
 
-def imputer_for(dataset: str, model: str) -> Imputer:
+UNSTOPPED = {"steps": 3 * (16_835 - 3000), "checks": 20, "patience": 0, "keep": "last"}
+"""As many steps as lay behind the weights that their TE-PVAE kept: three an epoch, less its patience."""
+
+
+def imputer_for(dataset: str, model: str, **changed: Any) -> Imputer:
     """On these three tables, their code scores P-PVAE on the visible cells only, and keeps its last weights."""
-    settings = {"sizes": "authors", "training": "authors"}
+    settings = {"sizes": "authors", "training": "authors"} | changed
     if model == "p-pvae":
         settings |= {"elbo": "visible", "keep": "last"}
     return Imputer(model, relations=False, whole_numbers=False, settings=settings, random_state=paper_seed(dataset))
 
 
-def errors(session: Session, dataset: str, model: str) -> Outcome:
+def errors(session: Session, dataset: str, model: str, **changed: Any) -> Outcome:
     task = imputation.task_for(dataset, paper_seed(dataset), session)
-    imputer, seconds = session.fit(imputer_for(dataset, model), task.train)
+    imputer, seconds = session.fit(imputer_for(dataset, model, **changed), task.train)
     row = {"rmse": task.rmse(imputer.transform(task.shown)), "epochs": len(imputer.history_), "seconds": seconds}
     return Outcome(pd.DataFrame([row]))
 
 
-def settings(dataset: str, model: str) -> Key:
-    return imputation.own_settings(imputer_for(dataset, model), *imputation.training_shape(dataset))
+def errors_unstopped(session: Session, **key: Any) -> Outcome:
+    return Outcome(errors(session, **key, **UNSTOPPED).rows.drop(columns="epochs"))
 
 
-score = Experiment(errors, lambda key: key | {"dataset": "iris"}, settings)
+def settings(dataset: str, model: str, **changed: Any) -> Key:
+    return imputation.own_settings(imputer_for(dataset, model, **changed), *imputation.training_shape(dataset))
+
+
+def probe(key: Key) -> Key:
+    return key | {"dataset": "iris"}
+
+
+score = Experiment(errors, probe, settings)
+score_unstopped = Experiment(errors_unstopped, probe, partial(settings, **UNSTOPPED))
