@@ -15,12 +15,10 @@ from tabvae.models import MODELS, model_class
 
 from ..harness.cache import timed
 from ..harness.experiment import Experiment, Key, Outcome, Session
-from ..harness.names import PACKAGED_TABLES, PAPER_MODELS, SMALL_TABLES, VAES
+from ..harness.names import PACKAGED_TABLES, PAPER_MODELS, SMALL_TABLES
 from . import eedi, mnist
 from .baselines import BASELINES, OPTIONAL
 from .protocol import Task, hide_cells, long_table, paper_seed
-
-__all__ = ["PACKAGED_TABLES", "PAPER_MODELS", "SMALL_TABLES", "VAES"]
 
 QUICK_STEPS = {"mnist": 120, "simulated": 150}
 """The quick budget's training steps; 600 for every other table."""
