@@ -8,17 +8,17 @@ import numpy as np
 
 from .regression import TINY, Features, Fit, Predictors, centred, inverse
 
-LOOSE = 0.5
+LOOSE = 0.75
 """A column moves freely enough on its own if its ties to the others add up to less than this."""
 RARE = 0.1
-"""A block stops growing when it holds less than this share of its first column's gaps."""
+"""A block of over two columns must hold this share of its first column's gaps. Rarer ones are left to their pairs."""
 
 
 def find_blocks(features: Features, table: np.ndarray, missing: np.ndarray) -> list[list[int]]:
     """The columns of each block, in the order in which to draw them. `table` has a guess in each `missing` cell.
 
-    Two columns are tied by their partial correlation. They are also tied by the squared correlation of their gaps, for
-    the imputer may know of a relation that is not linear. Each search is among the gaps that no block has yet taken.
+    The tie between two columns is their partial correlation, plus the squared correlation of their gaps, since the
+    imputer may know of a relation that is not linear. Each search is among the gaps that no block has yet taken.
     """
     features = features[~features.averaged & (features.label != 0)]
     X, owners = centred(features(table).astype(float)), np.eye(table.shape[1])[features.column]
@@ -27,7 +27,7 @@ def find_blocks(features: Features, table: np.ndarray, missing: np.ndarray) -> l
 
     def ties_in(gaps: np.ndarray) -> np.ndarray:
         together = correlations(np.atleast_2d(np.cov(gaps.T)), len(gaps)).clip(0)
-        return np.maximum(partial, together**2) * (1 - np.eye(len(partial)))
+        return (partial + together**2) * (1 - np.eye(len(partial)))
 
     left, ties, blocks = missing.copy(), ties_in(missing), []
     for first in np.argsort(-ties.sum(0)).tolist():
@@ -50,16 +50,16 @@ def block_around(first: int, missing: np.ndarray, ties: np.ndarray) -> list[int]
     """Add the columns with the most ties and shared gaps, one by one. The block is the largest set with none loose."""
     members, rows, block = [first], missing[missing[:, first]], []
     fewest = RARE * len(rows)
-    while len(rows) > fewest:
-        gains = rows.sum(0) * ties[members].sum(0)
+    while True:
+        counts = rows.sum(0)
+        gains = counts * ties[members].sum(0) * (counts >= fewest if len(members) > 1 else 1)
         gains[members] = 0
         if not gains.any():
-            break
+            return block
         members = [*members, int(gains.argmax())]
         rows = rows[rows[:, members[-1]]]
         if ties[np.ix_(members, members)].sum(0).min() > LOOSE:
             block = members
-    return block
 
 
 def explained_share(features: Features, table: np.ndarray, position: int, observed: np.ndarray) -> float:

@@ -30,7 +30,7 @@ Rule = Callable[[Any], Any]
 
 FEWEST_DONORS = 10
 
-MOST_STORED_ROWS = 4000
+MOST_STORED_ROWS = 1000
 """On a long table the fit is lightened. Held-out guesses never ask its trees, and their cost grows with these rows."""
 
 REACH, EXTRA_VALUES = 3, 2000

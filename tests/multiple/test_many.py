@@ -106,4 +106,4 @@ def test_a_long_tables_fit_is_lightened_unless_the_user_says_otherwise(monkeypat
     monkeypatch.setattr(Imputer, "fit", lambda self, X: self.recipe_for(*X.shape))
     monkeypatch.setattr("tabvae.multiple.many.tables_from", lambda recipe, *_: (recipe.rounds, recipe.stored_rows))
     X = np.zeros((10_000, 3))
-    assert impute_many(X) == (0, 4000) and impute_many(X, settings={"stored_rows": 9000}) == (0, 9000)
+    assert impute_many(X) == (0, 1000) and impute_many(X, settings={"stored_rows": 9000}) == (0, 9000)
