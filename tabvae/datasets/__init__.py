@@ -42,10 +42,6 @@ def boston() -> Dataset:
     return Dataset(frame, ["MEDV"], "Harrison and Rubinfeld (1978)")
 
 
-def concrete() -> Dataset:
-    return Dataset(packaged("concrete"), ["strength"], "Yeh (1998); UCI 165, CC BY 4.0")
-
-
 def energy() -> Dataset:
     return Dataset(packaged("energy"), ["heating_load", "cooling_load"], "Tsanas and Xifara (2012); UCI 242, CC BY 4.0")
 
@@ -63,17 +59,13 @@ def wine() -> Dataset:
     return Dataset(frame, ["cultivar"], "Forina et al.; UCI 109, through scikit-learn")
 
 
-def yacht() -> Dataset:
-    return Dataset(packaged("yacht"), ["resistance"], "Gerritsma, Onnink and Versluis; UCI 243, CC BY 4.0")
-
-
 LOADERS: dict[str, Callable[[], Dataset]] = {
     "boston": boston,
-    "concrete": concrete,
+    "concrete": lambda: Dataset(packaged("concrete"), ["strength"], "Yeh (1998); UCI 165, CC BY 4.0"),
     "energy": energy,
     "iris": iris,
     "wine": wine,
-    "yacht": yacht,
+    "yacht": lambda: Dataset(packaged("yacht"), ["resistance"], "Gerritsma, Onnink and Versluis; UCI 243, CC BY 4.0"),
     "kin8nm": lambda: Dataset(read_kin8nm(), ["y"], "DELVE; OpenML 189, for non-commercial use"),
     "mnist": lambda: Dataset(read_mnist(), [], "LeCun, Cortes and Burges"),
     "eedi": lambda: Dataset(read_eedi(), [], "Wang et al. (2020); CC BY-NC-ND 4.0"),

@@ -2,11 +2,11 @@
 
 import gzip
 import hashlib
-import io
 import os
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from sklearn.datasets import fetch_openml
 from ..storage import atomic
 
 MNIST_URL = "https://ossci-datasets.s3.amazonaws.com/mnist/"
-MNIST_SHA256 = {  # of the decompressed bytes, since mirrors compress differently
+MNIST_SHA256 = {
     "train-images-idx3-ubyte.gz": "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db",
     "t10k-images-idx3-ubyte.gz": "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7",
 }
@@ -32,7 +32,7 @@ PHYSIONET_URL = (
 )
 PHYSIONET_SHA256 = "daca2ea78d228b93488f68938ab667a31e683adcbe916b77769633bc297aad91"
 
-DAMAGE = (OSError, EOFError, ValueError, KeyError, zlib.error, zipfile.BadZipFile)
+DAMAGE = (OSError, EOFError, ValueError, zlib.error)
 
 
 def cache_folder() -> Path:
@@ -44,41 +44,43 @@ def local_copy(name: str) -> Path | None:
     return next((Path(folder, name) for folder in folders if folder and Path(folder, name).exists()), None)
 
 
-def fetch(name: str, url: str, read: Callable[[Path], pd.DataFrame]) -> pd.DataFrame:
-    """Read the local copy of `name`, or download it. A download is kept only once `read` has accepted it."""
+@contextmanager
+def reading(name: str, source: str) -> Iterator[Path | None]:
+    """The local copy of `name`, if there is one. A failure within the block says where to put a sound one."""
     path = local_copy(name)
     try:
+        yield path
+    except DAMAGE as error:
+        problem = f"{path} is truncated or is the wrong file" if path else "The download failed"
+        advice = f"Get {source}, and put it at {name} inside the folder that the TABVAE_DATA environment variable names"
+        raise OSError(f"{problem} ({error}). {advice}.") from error
+
+
+def fetch(name: str, url: str, sha256: str) -> Path:
+    """The local copy of `name`, downloaded if there is none. A download is kept only if it has the checksum."""
+    with reading(name, url) as path:
         if path:
-            return read(path)
+            check_content(path, sha256)
+            return path
         target = cache_folder() / "data" / name
         target.parent.mkdir(parents=True, exist_ok=True)
         with atomic(target) as temporary:
             pooch.HTTPDownloader(progressbar=True)(url, str(temporary), None)
-            return read(temporary)
-    except DAMAGE as error:
-        problem = f"{path} is truncated or is the wrong file" if path else "The download failed"
-        raise OSError(f"{problem} ({error}). {advice(name, url)}") from error
+            check_content(temporary, sha256)
+        return target
 
 
-def advice(name: str, source: str) -> str:
-    return f"Get {source}, and put it at {name} inside the folder that the TABVAE_DATA environment variable names."
-
-
-def require_digest(found: str, expected: str) -> None:
-    if found != expected:
-        raise ValueError(f"its sha256 is {found[:12]}…, not {expected[:12]}…")
+def check_content(path: Path, sha256: str) -> None:
+    """A gzipped file's checksum is that of its decompressed bytes, since mirrors compress differently."""
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        if (found := hashlib.file_digest(file, "sha256").hexdigest()) != sha256:
+            raise ValueError(f"its sha256 is {found[:12]}…, not {sha256[:12]}…")
 
 
 def read_mnist() -> pd.DataFrame:
-    def images(name: str) -> pd.DataFrame:
-        def read(path: Path) -> pd.DataFrame:
-            data = gzip.decompress(path.read_bytes())
-            require_digest(hashlib.sha256(data).hexdigest(), MNIST_SHA256[name])
-            return pixel_frame(np.frombuffer(data, np.uint8, offset=16).reshape(-1, 784))
-
-        return fetch(f"mnist/{name}", MNIST_URL + name, read)
-
-    return pd.concat(map(images, MNIST_SHA256), ignore_index=True)
+    paths = [fetch(f"mnist/{name}", MNIST_URL + name, sha256) for name, sha256 in MNIST_SHA256.items()]
+    pixels = [np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16) for path in paths]
+    return pixel_frame(np.concatenate(pixels).reshape(-1, 784))
 
 
 def pixel_frame(images: np.ndarray) -> pd.DataFrame:
@@ -87,39 +89,30 @@ def pixel_frame(images: np.ndarray) -> pd.DataFrame:
 
 def read_eedi() -> pd.DataFrame:
     """One row a student and one column a question: from the challenge's archive, or else from its task 4 test files."""
-
-    def read_archive(path: Path) -> pd.DataFrame:
-        require_digest(pooch.file_hash(str(path)), EEDI_SHA256)
-        with zipfile.ZipFile(path) as archive, archive.open(EEDI_TABLE) as file:
-            return pd.read_csv(file, usecols=EEDI_COLUMNS)
-
     if local_copy("eedi/data.zip") or not all(map(local_copy, EEDI_SUBSET)):
-        answers = fetch("eedi/data.zip", EEDI_URL, read_archive)
+        with zipfile.ZipFile(fetch("eedi/data.zip", EEDI_URL, EEDI_SHA256)) as archive:
+            answers = pd.read_csv(archive.open(EEDI_TABLE), usecols=EEDI_COLUMNS)
     else:
-        source = f"the file of that name in {EEDI_URL}, gzipped"
-        answers = pd.concat(fetch(name, source, lambda p: pd.read_csv(p, usecols=EEDI_COLUMNS)) for name in EEDI_SUBSET)
+        answers = pd.concat(map(read_eedi_part, EEDI_SUBSET))
     table = answers.pivot_table("IsCorrect", "UserId", "QuestionId", aggfunc="last")
     return table.astype(pd.CategoricalDtype([0, 1])).add_prefix("question_").rename_axis(columns=None)
 
 
+def read_eedi_part(name: str) -> pd.DataFrame:
+    with reading(name, f"the file of that name in {EEDI_URL}, gzipped") as path:
+        return pd.read_csv(path, usecols=EEDI_COLUMNS)
+
+
 def read_physionet() -> pd.DataFrame:
     """One row for each stay in intensive care. A local copy may be gzipped."""
-
-    def read(path: Path) -> pd.DataFrame:
-        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        require_digest(hashlib.sha256(data).hexdigest(), PHYSIONET_SHA256)
-        return pd.read_csv(io.BytesIO(data), dtype=float).astype({"Outcome": int}).astype({"Outcome": "category"})
-
-    return fetch("physionet.csv.gz" if local_copy("physionet.csv.gz") else "physionet.csv", PHYSIONET_URL, read)
+    name = "physionet.csv.gz" if local_copy("physionet.csv.gz") else "physionet.csv"
+    table = pd.read_csv(fetch(name, PHYSIONET_URL, PHYSIONET_SHA256), dtype=float)
+    return table.astype({"Outcome": int}).astype({"Outcome": "category"})
 
 
 def read_kin8nm() -> pd.DataFrame:
-    help_text = advice("kin8nm.txt", "OpenML data set 189 as text (9 numbers a line, spaces between, no header)")
-    path = local_copy("kin8nm.txt")
-    try:
+    with reading("kin8nm.txt", "OpenML data set 189 as text (9 numbers a line, spaces between, no header)") as path:
         values = np.loadtxt(path) if path else fetch_openml(data_id=189, data_home=cache_folder()).frame.to_numpy(float)
         if values.shape != (8192, 9) or round(values[:, -1].mean(), 4) != 0.7143:
             raise ValueError(f"expected 8192 rows of 9 with a target mean of 0.7143, found shape {values.shape}")
-    except DAMAGE as error:
-        raise OSError(f"Could not read {path or 'Kin8nm from OpenML'} ({error}). {help_text}") from error
     return pd.DataFrame(values, columns=[f"theta{j}" for j in range(1, 9)] + ["y"])
