@@ -25,7 +25,7 @@ from .progress import progress
 from .schema import Schema, notices
 from .schema.columns import Labels
 from .schema.frames import as_frame, chosen_cells, like
-from .training import History, seeded
+from .training import seeded
 
 Where: TypeAlias = Sequence[Hashable] | pd.DataFrame | np.ndarray | None
 
@@ -109,7 +109,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             history = model.to(device).fit(rows.to(device), self.verbose)
         self._first_frame(X)
         self.schema_, self.model_, self.n_rows_ = schema, model.eval(), len(frame)
-        self.history_, self.row_hashes_ = history_frame(history), rows.hashes()
+        self.history_ = pd.DataFrame(history or {"step": [], "loss": [], "validation": []})
+        self.row_hashes_ = rows.hashes()
         self._warn_of_unused()
         return self
 
@@ -202,7 +203,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         `strategy`, `groups`, `unaskable` and `draws` of :func:`~tabvae.acquire`; a group's columns share one reward.
         """
         frame, rows = self.read(X)
-        plan = Plan.of(self.schema_, target, costs, **options)
+        plan = Plan(self.schema_, target, costs, **options)
         with seeded(draw_seed(self.random_state if plan.strategy == "random" else 0)):
             rewards = plan.answered_by(self, frame).rank(self.model_, rows).double().numpy()
         return pd.DataFrame(rewards, frame.index, self.schema_.modelled_names).reindex(columns=frame.columns)
@@ -254,7 +255,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if isinstance(self.random_state, np.random.RandomState):
             parameters["random_state"] = None
         state = {"parameters": parameters, "model": kind, "recipe": self.model_.recipe, "schema": self.schema_}
-        state |= {"history": self.history_.to_dict("records"), "rows": self.n_rows_}
+        state |= {"history": self.history_.to_dict("list"), "rows": self.n_rows_}
         state["row_hashes"] = self.row_hashes_ if with_rows else []  # they would tell who was in the table
         return state, self.model_.state_dict()
 
@@ -265,20 +266,17 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if name not in MODELS and own is None:
             raise storage.NeedsCode(f"The file's model is the {name}, which it cannot hold; pass it as model=.")
         self = cls(**state["parameters"] | {"device": "cpu", "model": name if name in MODELS else own})
-        kind = model_class(self.model)
-        lacking = f"The file's model is the {name}, whose settings or layers {kind.__name__} lacks."
-        try:
-            recipe = kind.Settings(**own_settings(kind, state["recipe"]))
-        except ValueError as error:
-            raise (error if name in MODELS else storage.NeedsCode(lacking)) from None
         self.schema_, self.n_rows_ = Schema.from_state(state["schema"]), state["rows"]
-        self.history_, self.row_hashes_ = history_frame(state["history"]), np.array(state["row_hashes"], np.uint64)
+        self.history_, self.row_hashes_ = pd.DataFrame(state["history"]), np.array(state["row_hashes"], np.uint64)
         self._note_columns(self.schema_.names)
-        with seeded(0):
-            self.model_ = self._build(kind, self.schema_, recipe).eval()
-        if name not in MODELS and self.model_.state_dict().keys() != tensors.keys():
-            raise storage.NeedsCode(lacking)
-        self.model_.load_state_dict(tensors)
+        kind = model_class(self.model)
+        try:
+            with seeded(0):
+                self.model_ = self._build(kind, self.schema_, kind.Settings(**own_settings(kind, state["recipe"])))
+            self.model_.eval().load_state_dict(tensors)
+        except (ValueError, RuntimeError) as error:
+            lacking = f"The file's model is the {name}, whose settings or layers {kind.__name__} lacks: {error}"
+            raise (error if name in MODELS else storage.NeedsCode(lacking)) from None
         return self
 
     def _read_to_fill(self, X: Table) -> tuple[pd.DataFrame, Batch]:
@@ -310,10 +308,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             schema = Schema.infer(
                 frame, self.categorical, self.subject, self.whole_numbers, lambda n: kind.check_size(Layout(n))
             )
-            kind.check_size(Layout(len(schema.numbers), schema.levels))  # before the slow searches
-            schema = schema.with_relations(frame) if self.relations else schema
         else:
             schema = Schema.of_pixels(frame, self.image_shape, self.whole_numbers)
+        kind.check_size(Layout(len(schema.numbers), schema.levels))  # before the slow searches
+        schema = schema.with_relations(frame) if self.relations and self.image_shape is None else schema
         schema = schema.by_range() if recipe.scaling == "range" else schema
         return schema.with_values(frame) if getattr(recipe, "possible_values", False) else schema
 
@@ -357,7 +355,3 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 def batch_of(frame: pd.DataFrame, schema: Schema) -> Batch:
     return Batch(*schema.encode(frame), schema.subject.encode(frame) if schema.subject else None)
-
-
-def history_frame(history: History) -> pd.DataFrame:
-    return pd.DataFrame(history) if history else pd.DataFrame(columns=["step", "loss", "validation"])

@@ -102,7 +102,7 @@ def test_an_exact_gaussian_gets_the_closed_form_rewards(seed):
     generator = np.random.default_rng(seed)
     root = generator.normal(size=(6, 6))
     covariance, frame = root @ root.T / 6 + 0.3 * np.eye(6), pd.DataFrame(root)
-    plan = Plan.of(Schema.infer(frame), 5, groups={"pair": [3, 4]})
+    plan = Plan(Schema.infer(frame), 5, groups={"pair": [3, 4]})
     observed = torch.tensor([[True] + [False] * 5])
     rewards = plan.rewards(ExactGaussian(covariance), Batch(torch.randn(1, 6), observed), ~observed)[0]
 

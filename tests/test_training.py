@@ -52,11 +52,11 @@ def test_adamw_matches_torch_and_skips_a_step_without_a_gradient():
     with seeded(0):
         first, second = torch.randn(2, 24)
     ours, theirs = (torch.nn.Parameter(torch.ones(24)) for _ in range(2))
-    steppers = AdamW([ours], 0.1, 0.1, 0.98), torch.optim.AdamW([theirs], 0.1, betas=(0.9, 0.98), weight_decay=0.1)
+    stepper, torchs = AdamW([ours], 0.1, 0.98), torch.optim.AdamW([theirs], 0.1, betas=(0.9, 0.98), weight_decay=0.1)
     for gradient in (first, None, second):
         ours.grad = theirs.grad = gradient
-        for stepper in steppers:
-            stepper.step()
+        stepper.step(0.1)
+        torchs.step()
     torch.testing.assert_close(ours, theirs)
 
 
@@ -64,19 +64,19 @@ def test_muon_matches_torch():
     with seeded(0):
         gradients = torch.randn(3, 24, 16)
     ours, theirs = (torch.nn.Parameter(torch.ones(24, 16)) for _ in range(2))
-    steppers = Muon([ours], 0.1, 0.1), torch.optim.Muon([theirs], 0.1, 0.1, adjust_lr_fn="match_rms_adamw")
+    stepper, torchs = Muon([ours], 0.1), torch.optim.Muon([theirs], 0.1, 0.1, adjust_lr_fn="match_rms_adamw")
     for gradient in gradients:
         ours.grad, theirs.grad = gradient.clone(), gradient.clone()
-        for stepper in steppers:
-            stepper.step()
+        stepper.step(0.1)
+        torchs.step()
     assert (ours - theirs).norm() < 0.03 * (theirs - 1).norm()  # torch's works in bfloat16
 
 
 def test_muons_momentum_never_becomes_a_denormal_float_once_a_gradient_stops():
     matrix = torch.nn.Parameter(torch.ones(16, 16))
-    stepper, matrix.grad = Muon([matrix], 0.1, 0.1), torch.eye(16) * 1e-15
+    stepper, matrix.grad = Muon([matrix], 0.1), torch.eye(16) * 1e-15
     for _ in range(1200):
-        stepper.step()
+        stepper.step(0.1)
         matrix.grad = None
         momentum = stepper.momentum[matrix.shape]
         assert ((momentum == 0) | (momentum.abs() >= torch.finfo().smallest_normal)).all()

@@ -5,6 +5,7 @@ They are the same in every call, so a row's rewards depend on nothing but its ob
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ..models import Batch, Model
 from ..models.cells import only
@@ -30,12 +31,13 @@ class Answers:
         self.first = self.asked.byte().argmax(1)
         self.levels = stratified_levels(int(questions.sum(1).max()), draws).to(pairs.device)
 
-        now = model.predict(rows)
-        k = torch.arange(max(draws, model.layout.most_levels), device=pairs.device)
-        lone_label = ((self.first >= model.layout.numbers) & (self.asked.sum(1) == 1))[:, None]
+        now, layout = model.predict(rows), model.layout
+        k = torch.arange(max(draws, layout.most_levels), device=pairs.device)
+        lone_label = ((self.first >= layout.numbers) & (self.asked.sum(1) == 1))[:, None]
         quantiles = now.quantile(self.levels[0])[self.row, self.first]
         self.values = torch.where(lone_label, k, quantiles[:, k % draws])
-        self.weights = torch.where(lone_label, now.label_probs(len(k))[self.row, self.first], (k < draws) / draws)
+        chances = pad(now.log_probs.exp(), (0, len(k) - layout.most_levels, layout.numbers, 0))  # (rows, columns, k)
+        self.weights = torch.where(lone_label, chances[self.row, self.first], (k < draws) / draws)
 
     def given(self, pair: Tensor, k: Tensor) -> Batch:
         """Each pair's row, once it has its k-th answer. A group's further columns are drawn one after another."""

@@ -69,7 +69,7 @@ def acquire(
         raise ValueError(f"max_questions must be at least 0, not {max_questions}.")
     frame, rows = imputer.read(X)
     schema, model, present = imputer.schema_, imputer.model_, rows.observed
-    plan = Plan.of(schema, target, costs, strategy, groups, unaskable, draws, budget).answered_by(imputer, frame)
+    plan = Plan(schema, target, costs, strategy, groups, unaskable, draws, budget).answered_by(imputer, frame)
     start = torch.zeros_like(present)
     start[:, schema.positions(known)] = True
     start = (start & present).index_fill(1, plan.targets, False)
@@ -81,7 +81,7 @@ def acquire(
         decoded = {c.name: c.decode(z, frame[c.name]).array for c, z in zip(columns, points, strict=True)}
         return pd.DataFrame(decoded, index=frame.index)
 
-    state, choices, predictions = Progress.start(start, present & ~start), [], [predict(start)]
+    state, choices, predictions = Progress(start, present & ~start), [], [predict(start)]
     with seeded(draw_seed(random_state)):
         for choice in islice(plan.ask(model, rows, state, present), max_questions):
             choices.append(choice.numpy())

@@ -1,8 +1,9 @@
 """Which questions there are, and the one loop that asks them."""
 
+import copy
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any
@@ -29,35 +30,24 @@ def check_strategy(strategy: str | Reward) -> None:
         raise ValueError(f"Unknown strategy {strategy!r}; choose from {', '.join(STRATEGIES)}, or pass a function.")
 
 
-@dataclass
 class Progress:
     """Which cells are `observed`, which `untried`, what each row has `spent`, and which rows are still `active`."""
 
-    observed: Tensor
-    untried: Tensor
-    spent: Tensor
-    active: Tensor
+    def __init__(self, observed: Tensor, untried: Tensor) -> None:
+        self.observed, self.untried = observed, untried
+        self.spent = torch.zeros(len(observed), dtype=torch.float64)
+        self.active = torch.ones(len(observed), dtype=torch.bool)
 
-    @staticmethod
-    def start(observed: Tensor, untried: Tensor) -> "Progress":
-        rows = len(observed)
-        return Progress(observed, untried, torch.zeros(rows, dtype=torch.float64), torch.ones(rows, dtype=torch.bool))
+    start: Any = classmethod(type.__call__)
 
 
-@dataclass(frozen=True)
 class Plan:
     """Questions about `targets`: their `names`, their `costs`, and which columns each reveals."""
 
-    targets: Tensor
-    names: list[Hashable]
-    questions: Tensor
-    costs: Tensor
-    strategy: str | OwnReward
-    draws: int
-    budget: float
+    of: Any = classmethod(type.__call__)
 
-    @staticmethod
-    def of(
+    def __init__(
+        self,
         schema: Schema,
         target: Hashable | Sequence[Hashable],
         costs: Mapping[Any, float] | None = None,
@@ -66,30 +56,26 @@ class Plan:
         unaskable: Sequence[Hashable] = (),
         draws: int = DRAWS,
         budget: float | None = None,
-    ) -> "Plan":
+    ) -> None:
         check_strategy(strategy)
         if draws < 1 or (budget is not None and not budget >= 0):
             raise ValueError(f"draws must be at least 1 and budget at least 0, not {draws} and {budget}.")
         targets = schema.positions(target, "target")
         members = members_of(schema, targets, groups or {}, unaskable)
-        questions = torch.zeros(len(members), len(schema.modelled), dtype=torch.bool)
-        for question, columns in zip(questions, members.values(), strict=True):
+        self.targets, self.names = torch.tensor(targets), list(members)
+        self.questions = torch.zeros(len(members), len(schema.modelled), dtype=torch.bool)
+        for question, columns in zip(self.questions, members.values(), strict=True):
             question[columns] = True
-        return Plan(
-            targets=torch.tensor(targets),
-            names=list(members),
-            questions=questions,
-            costs=costs_of(list(members), {} if costs is None else costs),
-            strategy=OwnReward(strategy, schema, target) if callable(strategy) else strategy,
-            draws=draws,
-            budget=math.inf if budget is None else budget,
-        )
+        self.costs = costs_of(self.names, {} if costs is None else costs)
+        self.strategy = OwnReward(strategy, schema, target) if callable(strategy) else strategy
+        self.draws, self.budget = draws, math.inf if budget is None else budget
 
     def answered_by(self, imputer: Any, answers: pd.DataFrame) -> "Plan":
         """This plan for these rows. A user's function reads the imputer and the table, where ours read a batch."""
-        if isinstance(self.strategy, str):
-            return self
-        return replace(self, strategy=replace(self.strategy, imputer=imputer, answers=answers))
+        plan = copy.copy(self)
+        if isinstance(self.strategy, OwnReward):
+            plan.strategy = replace(self.strategy, imputer=imputer, answers=answers)
+        return plan
 
     def open_questions(self, answerable: Tensor) -> Tensor:
         return answerable.float() @ self.questions.T.float() > 0
@@ -104,9 +90,6 @@ class Plan:
             return torch.rand(askable.shape).where(askable, -math.inf)
         if isinstance(self.strategy, OwnReward):
             scores = self.strategy(rows.observed, answerable, self.questions)
-        elif self.strategy == "static":
-            empty = Batch(rows.cells[:1], torch.zeros_like(rows.observed[:1]))
-            scores = self.model_rewards(self.strategy, model, empty, self.open_questions(~empty.observed))
         else:
             scores = self.model_rewards(self.strategy, model, rows, askable)
         scores = scores.where(askable, -math.inf)
@@ -114,7 +97,7 @@ class Plan:
         return torch.where(scores > 0, scores / self.costs, scores * self.costs)
 
     def model_rewards(self, strategy: str, model: Model, rows: Batch, askable: Tensor) -> Tensor:
-        """One of the `REWARDS`, for the `askable` pairs of row and question alone."""
+        """One of the `REWARDS`, for the `askable` pairs of row and question. Rows that are alike share the work."""
         if strategy in EDDI and not model.has_latent:
             raise ValueError(f"EDDI needs a latent variable, and {type(model).__name__} has none; use 'variance'.")
         questions, targets = self.questions.to(model.device), self.targets.to(model.device)
@@ -126,11 +109,11 @@ class Plan:
                 scores[askable] = REWARDS[strategy](model, part[asking], questions, pairs, targets, self.draws)
             return scores
 
-        one_subject = rows.subject is None or len(rows.subject.unique()) == 1
-        all_alike = one_subject and not rows.observed.any() and (askable == askable[0]).all()
-        scored = 1 if all_alike else len(rows)  # at the start, one row may stand for all
-        size = math.ceil(model.chunk_rows * DRAWS / self.draws)
-        return model.in_chunks(score, rows[:scored], askable[:scored], size=size).expand(askable.shape)
+        if strategy == "static":
+            rows = Batch(rows.cells, torch.zeros_like(rows.observed))
+        distinct, place = rows.distinct()
+        wanted = askable.new_zeros(len(distinct), len(questions)).index_add(0, place, askable)
+        return model.in_chunks(score, distinct, wanted, size=math.ceil(model.chunk_rows * DRAWS / self.draws))[place]
 
     def rank(self, model: Model, rows: Batch) -> Tensor:
         """Each cell's share in `rewards`, (rows, columns), with NaN for what is observed or cannot be asked."""

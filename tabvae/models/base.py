@@ -35,10 +35,11 @@ class Model(nn.Module):
     has_latent: ClassVar[bool] = False
     """Whether there is an encoder for EDDI to read."""
 
+    holds_rows = False
+    """Whether training rows can be read back from the model's state."""
+
     needs_float64: ClassVar[bool] = False
     reads_subjects: ClassVar[bool] = False
-
-    held_out: Tensor
 
     def __init_subclass__(cls) -> None:
         """Join the `Settings` that a user declares with those of the parent model."""
@@ -87,7 +88,7 @@ class Model(nn.Module):
         generator = torch.Generator(x.device).manual_seed(torch.initial_seed()) if recipe.shared_validation else None
         order = torch.randperm(len(x), generator=generator, device=x.device)
         held_out, rest = validation_split(order, MOST_VALIDATION_ROWS)
-        self.register_buffer("held_out", held_out, persistent=False)
+        self.held_out = nn.Buffer(held_out, persistent=False)
         plain = recipe.training == "authors"
         whole = rows[held_out if plain else validation_rows(held_out, x.shape[1])]
         check = whole.showing(hide(whole.observed, recipe.p_max))
@@ -154,9 +155,9 @@ class Model(nn.Module):
         return self.in_chunks(lambda part: self.predict(part, columns).point, rows)
 
     def interval(self, rows: Batch, alpha: float, columns: slice = EVERY) -> Tensor:
-        """The central `1 - alpha` interval of the numbers in `columns`, (rows, columns, 2)."""
+        """The central `1 - alpha` interval of the `columns`, (rows, columns, 2)."""
         levels = torch.tensor([alpha / 2, 1 - alpha / 2], dtype=torch.float32, device=self.device)
-        return self.in_chunks(lambda part: self.predict(part, columns).numbers(EVERY).quantile(levels), rows)
+        return self.in_chunks(lambda part: self.predict(part, columns).quantile(levels), rows)
 
     def expectation(self, rows: Batch, column: int) -> Tensor:
         """A number's mean, (rows, 1), or a label's probabilities, (rows, labels), from the row's other cells."""
@@ -189,11 +190,6 @@ class Model(nn.Module):
         if result is None:
             raise ValueError("There are no rows to predict; at least 1 is needed.")
         return result
-
-    @property
-    def holds_rows(self) -> bool:
-        """Whether training rows can be read back from the model's state."""
-        return False
 
     @property
     def floats_per_row(self) -> int:

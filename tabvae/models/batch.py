@@ -48,6 +48,12 @@ class Batch:
     def hiding(self, column: int) -> Self:
         return self.showing(self.observed.index_fill(1, torch.tensor(column, device=self.device), False))
 
+    def distinct(self) -> tuple[Self, Tensor]:
+        """One of each set of rows that a model cannot tell apart, and each row's place among those."""
+        known = torch.column_stack([part for part in (self.x, self.observed, self.subject) if part is not None])
+        _, first, place = np.unique(known.numpy(), return_index=True, return_inverse=True, axis=0)
+        return self[torch.from_numpy(first)], torch.from_numpy(place).flatten()
+
     def hashes(self) -> np.ndarray:
         """A number for each row, which only an equal row shares."""
         cells = self.cells.where(self.observed, torch.inf).cpu().numpy()

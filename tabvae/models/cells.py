@@ -1,11 +1,11 @@
 """The distribution that every model returns."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot, pad
+from torch.nn.functional import one_hot
 
 IMPOSSIBLE = -1e4
 """A logit with probability zero that, unlike minus infinity, keeps gradients finite."""
@@ -81,16 +81,13 @@ class Cells:
     def __getitem__(self, rows: Tensor | slice) -> "Cells":
         return Cells(self.loc[rows], self.scale[rows], self.log_weights[rows], self.log_probs[rows])
 
-    def numbers(self, columns: slice) -> "Cells":
-        """These number columns alone."""
-        return Cells(self.loc[:, columns], self.scale[:, columns], self.log_weights[:, columns], self.log_probs[:, :0])
-
     def columns(self, columns: slice) -> "Cells":
         """A run of columns alone, whether numbers or labels."""
         numbers = self.loc.shape[1]
         start, stop, _ = columns.indices(numbers + self.log_probs.shape[1])
         labels = slice(max(start - numbers, 0), max(stop - numbers, 0))
-        return replace(self.numbers(columns), log_probs=self.log_probs[:, labels])
+        mixtures = self.loc[:, columns], self.scale[:, columns], self.log_weights[:, columns]
+        return Cells(*mixtures, self.log_probs[:, labels])
 
     @staticmethod
     def cat(batches: "list[Cells]") -> "Cells":
@@ -175,10 +172,6 @@ class Cells:
         """The label columns of `quantile`."""
         cumulative = self.log_probs.exp().cumsum(-1)[:, :, None]
         return (cumulative < levels[..., None] * cumulative[..., -1:]).sum(-1)
-
-    def label_probs(self, width: int) -> Tensor:
-        """Label probabilities on a (rows, columns, width) grid that is zero for numbers."""
-        return pad(self.log_probs.exp(), (0, width - self.log_probs.shape[-1], self.loc.shape[1], 0))
 
     def _split(self, x: Tensor) -> tuple[Tensor, Tensor]:
         return x[:, : self.loc.shape[1]], x[:, self.loc.shape[1] :]

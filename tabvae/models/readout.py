@@ -38,8 +38,6 @@ class Readout(nn.Module):
         least_deviation: The floor that is added to each deviation.
     """
 
-    padding: Tensor
-
     def __init__(
         self,
         layout: Layout,
@@ -60,7 +58,7 @@ class Readout(nn.Module):
 
         self.loc, self.scale = linear(layout.numbers, 1), linear(layout.numbers, 1)
         self.logits = linear(len(layout.levels), layout.most_levels)
-        self.register_buffer("padding", layout.padding(), persistent=False)
+        self.padding = nn.Buffer(layout.padding(), persistent=False)
 
     def forward(self, h: Tensor) -> Cells:
         numbers, labels = (h, h) if h.ndim == 2 else (h[:, : self.numbers], h[:, self.numbers :])

@@ -9,7 +9,6 @@ orders and labels for none.
 import math
 from typing import Any
 
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -74,7 +73,7 @@ def upgrade(format: int, kind: str, state: State, tensors: Tensors) -> tuple[Sta
 
 
 def as_format_3(state: State, tensors: Tensors) -> tuple[State, Tensors]:
-    recipe, curve = state["recipe"], state["curve"]
+    recipe, curve = state["recipe"], state["curve"] or ()
     if recipe.get("sizes") == "authors":
         decodes_tokens = any(name.startswith("decoder.1.") for name in tensors)  # as T-PVAE does
         implied = AUTHORS_OF_FORMAT_2 | {"variance": "predicted" if decodes_tokens else "fixed"}
@@ -84,7 +83,7 @@ def as_format_3(state: State, tensors: Tensors) -> tuple[State, Tensors]:
         visit = torch.cat([torch.arange(rows) for rows in state["schema"]["subject"]["visits"]])
         consulted = tensors["kin.values"].where(visit[:, None] < VISITS_OF_FORMAT_2, math.nan)
         tensors = tensors | {"kin.values": consulted, "kin.within": torch.eye(len(state["schema"]["numbers"]))}
-    history = [{"step": step, "loss": math.nan, "validation": error} for step, error in curve or ()]
+    history = {"step": [step for step, _ in curve], "loss": math.nan, "validation": [error for _, error in curve]}
     return {"rows": math.inf} | state | {"recipe": UNSTATED_SETTINGS | recipe | implied, "history": history}, tensors
 
 
@@ -95,9 +94,8 @@ def as_format_4(state: State, tensors: Tensors) -> tuple[State, Tensors]:
     for name, tensor in tensors.items():
         module, dot, rest = name.partition(".")
         renamed[MODULES_OF_FORMAT_3.get(module, module) + dot + rest] = tensor
-    history = pd.DataFrame(state["history"]).to_dict("records")  # it was kept column by column
     parameters = state["parameters"] | {"whole_numbers": False}
-    return state | {"parameters": parameters, "recipe": recipe, "history": history, "row_hashes": []}, renamed
+    return state | {"parameters": parameters, "recipe": recipe, "row_hashes": []}, renamed
 
 
 def whole_schema(schema: State) -> State:

@@ -10,15 +10,14 @@ from torch.optim.adamw import adamw
 class AdamW:
     """The state that `torch.optim.AdamW` would keep. That class starts CUDA at each step, even for CPU weights."""
 
-    def __init__(self, parameters: Sequence[Tensor], lr: float, weight_decay: float, beta2: float) -> None:
-        self.lr = lr
+    def __init__(self, parameters: Sequence[Tensor], weight_decay: float, beta2: float) -> None:
         self.options = {"weight_decay": weight_decay, "beta1": 0.9, "beta2": beta2, "eps": 1e-8}
         self.states = [(p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(()).float()) for p in parameters]
 
     @torch.no_grad()
-    def step(self) -> None:
+    def step(self, rate: float) -> None:
         used = [(p, p.grad, *state) for p, *state in self.states if p.grad is not None]
         if used:
             weights, gradients, means, squares, steps = map(list, zip(*used, strict=True))
-            options = self.options | {"lr": self.lr, "fused": True, "amsgrad": False, "maximize": False}
+            options = self.options | {"lr": rate, "fused": True, "amsgrad": False, "maximize": False}
             adamw(weights, gradients, means, squares, [], steps, **options)  # type: ignore[arg-type]

@@ -30,8 +30,7 @@ def optimisers(module: nn.Module, recipe: Training, plain: bool) -> list[AdamW |
     weights = [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear | StackedLinear)]
     matrices = {weight: None for weight in weights if recipe.muon and min(weight.shape[-2:]) >= SMALLEST_MUON_SIDE}
     rest = [parameter for parameter in module.parameters() if parameter not in matrices]
-    rate, decay = recipe.learning_rate, recipe.weight_decay
-    return [AdamW(rest, rate, decay, beta2=0.999 if plain else 0.98), Muon(list(matrices), rate, decay)]
+    return [AdamW(rest, recipe.weight_decay, beta2=0.999 if plain else 0.98), Muon(list(matrices), recipe.weight_decay)]
 
 
 @torch.enable_grad()
@@ -67,8 +66,7 @@ def train(
         value.backward()
         schedule = 1 if plain else min(done / WARM_UP, (1.01 - done) / COOL_DOWN, 1)
         for stepper in steppers:
-            stepper.lr = recipe.learning_rate * schedule
-            stepper.step()
+            stepper.step(recipe.learning_rate * schedule)
         module.zero_grad()
         if (steps - step) % steps_between_checks == 0:
             module.eval()

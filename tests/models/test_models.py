@@ -102,8 +102,9 @@ class WatchedRecipe:
         self.recipe, self.read = recipe, set()
 
     def __getattr__(self, name):
+        value = getattr(self.recipe, name)
         self.read.add(name)
-        return getattr(self.recipe, name)
+        return value
 
 
 @pytest.mark.parametrize("name", PAPER_MODELS)

@@ -165,9 +165,9 @@ def predictions_of_other(
 ) -> list[pd.DataFrame]:
     """The query loop for an imputer that has `transform` and no model to read."""
     schema, rows = Schema.infer(data.frame), task.truth
-    plan = Plan.of(schema, data.target, strategy=strategy, groups=data.groups).answered_by(imputer, rows)
+    plan = Plan(schema, data.target, strategy=strategy, groups=data.groups).answered_by(imputer, rows)
     batch = Batch(*schema.encode(rows))
-    state = Progress.start(torch.zeros_like(batch.observed), batch.observed)
+    state = Progress(torch.zeros_like(batch.observed), batch.observed)
     steps = plan.ask(None, batch, state, batch.observed)  # type: ignore[arg-type]
     with seeded(seed):
         seen = [state.observed, *(state.observed for _ in steps)]

@@ -46,12 +46,12 @@ class PaperModel(Model):
         spread = RANGE_SPREAD if self.recipe.scaling == "range" else 1.0
         return Tokens(self.layout, self.recipe.embedding, self.recipe.width, form, spread)
 
-    def readout_of(self, width: int, shared: bool) -> Readout:
+    def readout_of(self, width: int) -> Readout:
         recipe = self.recipe
         return Readout(
             self.layout,
             width,
-            shared=shared,
+            shared=getattr(recipe, "shared_readout", False),  # a setting of the models that decode to tokens
             sigmoid=recipe.sigmoid and recipe.scaling == "range",
             log_variance=recipe.log_variance,
             least_deviation=recipe.least_deviation,

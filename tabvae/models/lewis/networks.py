@@ -79,10 +79,6 @@ class TransformerPVAE(PVAE):
         return self.blocks(self.tokens.of_all(x, observed))  # (rows, columns, width)
 
     @property
-    def shares_readout(self) -> bool:
-        return self.recipe.shared_readout
-
-    @property
     def floats_per_row(self) -> int:
         return super().floats_per_row * max(self.recipe.draws // 4, 4)  # the decoder's tokens, for every draw of z
 
@@ -101,7 +97,7 @@ class Rupert(PaperModel):
         super().__init__(layout, recipe)
         self.tokens = self.tokens_of("x,e,m")
         self.blocks = Stack(recipe, recipe.blocks)
-        self.readout = self.readout_of(recipe.width, recipe.shared_readout)
+        self.readout = self.readout_of(recipe.width)
 
     def forward(self, x: Tensor, observed: Tensor) -> Cells:
         return self.readout(self.blocks(self.tokens.of_all(x, observed)))

@@ -38,20 +38,19 @@ class PaperPVAE(PaperModel):
 
     recipe: PVAESettings
     decoder: nn.Module
-    noise: Tensor  # (draws, 1, *latent)
-    reconstructions: Tensor  # (reconstructions, columns)
 
     def __init__(
         self, layout: Layout, recipe: PVAESettings, latent: tuple[int, ...], encoded: int, decoded: int
     ) -> None:
         super().__init__(layout, recipe)
         self.to_posterior = nn.Linear(encoded, 2 * recipe.latent)
-        self.readout = self.readout_of(decoded, self.shares_readout)
+        self.readout = self.readout_of(decoded)
         # All rows share these mirrored draws of z, so that a prediction does not depend on its batch.
         half = torch.randn(recipe.draws // 2, 1, *latent)
-        self.register_buffer("noise", torch.stack([half, -half], 1).flatten(0, 1))
+        self.noise = nn.Buffer(torch.stack([half, -half], 1).flatten(0, 1))  # (draws, 1, *latent)
+        self.holds_rows = recipe.reconstructions > 0
         kept = torch.zeros(recipe.reconstructions, layout.columns)
-        self.register_buffer("reconstructions", kept, persistent=len(kept) > 0)
+        self.reconstructions: Tensor = nn.Buffer(kept, persistent=self.holds_rows)
 
     def elbo(self, x: Tensor, A: Tensor, B: Tensor, beta: Tensor | float) -> Tensor:
         """The bound for each row, (rows,). `A` and `B` are booleans like `x`, (rows, columns)."""
@@ -134,15 +133,6 @@ class PaperPVAE(PaperModel):
     def checked_terms(self, rows: Batch) -> dict[str, float]:
         kl = self.in_chunks(lambda part: divergence(self.posterior(part.cells, part.observed), prior()), rows)
         return {"kl": float(kl.mean())}
-
-    @property
-    def shares_readout(self) -> bool:
-        """Whether the decoder returns a token for each column, and one linear map reads them all."""
-        return False
-
-    @property
-    def holds_rows(self) -> bool:
-        return self.recipe.reconstructions > 0
 
 
 def prior() -> Normal:

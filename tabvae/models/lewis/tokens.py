@@ -19,17 +19,14 @@ class Tokens(nn.Module):
     each label moves `e` by a vector of its own. Either way a variable is hidden whole.
     """
 
-    levels: Tensor
-    first_label: Tensor
-
     def __init__(self, layout: Layout, size: int, width: int, form: Form, spread: float = 1.0) -> None:
         """`spread` is the typical deviation of the values."""
         super().__init__()
         self.form = form
         levels = torch.tensor((0,) * layout.numbers + layout.levels)
         many = levels * (levels > 2)
-        self.register_buffer("levels", levels, persistent=False)
-        self.register_buffer("first_label", many.cumsum(0) - many, persistent=False)
+        self.levels = nn.Buffer(levels, persistent=False)
+        self.first_label = nn.Buffer(many.cumsum(0) - many, persistent=False)
         self.e = nn.Parameter(torch.randn(layout.columns, size))
         self.b = None if form == "x,e,m" else nn.Parameter(torch.zeros(layout.columns))
         self.labels = nn.Parameter(torch.randn(int(many.sum()), size)) if many.any() else None

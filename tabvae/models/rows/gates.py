@@ -17,13 +17,11 @@ UNITS = 16
 class GateLayers(nn.Module):
     """A few numbers for each cell, from a few pieces of evidence and a bias for its column. They start at zero."""
 
-    is_label: Tensor
-
     def __init__(self, layout: Layout, evidence: int, outputs: int) -> None:
         super().__init__()
         self.first, self.last = nn.Linear(evidence + 2, UNITS), nn.Parameter(torch.zeros(UNITS, outputs))
         self.by_column = nn.Parameter(torch.zeros(layout.columns, outputs))
-        self.register_buffer("is_label", (torch.arange(layout.columns) >= layout.numbers).float(), persistent=False)
+        self.is_label = nn.Buffer((torch.arange(layout.columns) >= layout.numbers).float(), persistent=False)
 
     def decide(self, evidence: list[Tensor], observed: Tensor, columns: slice) -> tuple[Tensor, ...]:
         """Each piece of `evidence` is (rows, columns), and lies roughly between -1 and 1."""

@@ -27,13 +27,10 @@ def conditional_mean(covariance: Tensor, centred: Tensor, observed: Tensor) -> T
 class FoldedGaussian(nn.Module):
     """One Gaussian for each fold of the rows, fitted to the other folds."""
 
-    mean: Tensor
-    covariance: Tensor
-
     def __init__(self, width: int, folds: int) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(folds, 1, width, dtype=torch.float64))
-        self.register_buffer("covariance", torch.eye(width, dtype=torch.float64).repeat(folds, 1, 1))
+        self.mean: Tensor = nn.Buffer(torch.zeros(folds, 1, width, dtype=torch.float64))
+        self.covariance: Tensor = nn.Buffer(torch.eye(width, dtype=torch.float64).repeat(folds, 1, 1))
 
     def forward(self, values: Tensor, observed: Tensor) -> Tensor:
         """Each Gaussian's completion of the rows, (folds, rows, width)."""

@@ -50,11 +50,10 @@ class RowAttention(Model):
     """
 
     Settings = RowSettings
-    needs_float64 = reads_subjects = True
+    holds_rows = needs_float64 = reads_subjects = True
 
     recipe: RowSettings
     supports: Any  # a `Support` for each number; torch's lists do not say what they hold
-    stretch: Tensor  # the factor on every deviation that makes held-out intervals cover
 
     # Known after `fit`, and not saved:
     subjects: Tensor  # a number for each training row, equal among twins
@@ -64,7 +63,6 @@ class RowAttention(Model):
 
     def __init__(self, layout: Layout, recipe: RowSettings) -> None:
         super().__init__(layout, recipe)
-        self.check_size(layout)
         self.network = FoldedNetwork(layout, recipe.hidden)
         self.neighbours, self.gate = Neighbours(layout, recipe.stored_rows), Gate(layout)
         if recipe.twins:
@@ -75,7 +73,7 @@ class RowAttention(Model):
         self.visits = Visits(layout) if layout.visits else None
         self.source_gates = SourceGates(layout, len(self.sources))
         self.supports = nn.ModuleList(map(Support, layout.values))
-        self.register_buffer("stretch", torch.ones(()))
+        self.stretch = nn.Buffer(torch.ones(()))  # the factor on every deviation that makes held-out intervals cover
         for name in "subjects", "repeats", "fold", "groups":
             self.register_buffer(name, None, persistent=False)
 
@@ -250,10 +248,6 @@ class RowAttention(Model):
     @property
     def has_twins(self) -> bool:
         return self.recipe.twins and self.recogniser.is_fitted
-
-    @property
-    def holds_rows(self) -> bool:
-        return True
 
     @property
     def draw_rows(self) -> int:

@@ -41,21 +41,15 @@ class Neighbours(nn.Module):
     columns O and four distances f. A gap in a stored row holds the network's guess, and has a learned cost of its own.
     """
 
-    values: Tensor
-    present: Tensor
-    bins: Tensor
-    association: Tensor
-    farthest: Tensor
-
     def __init__(self, layout: Layout, rows: int) -> None:
         super().__init__()
         d, self.layout = layout.columns, layout
-        self.register_buffer("values", torch.zeros(d, rows))
-        self.register_buffer("present", torch.zeros(d, rows, dtype=torch.bool))
-        self.register_buffer("bins", torch.zeros(d, rows, dtype=torch.long))
-        self.register_buffer("association", torch.zeros(d, d))
+        self.values: Tensor = nn.Buffer(torch.zeros(d, rows))
+        self.present: Tensor = nn.Buffer(torch.zeros(d, rows, dtype=torch.bool))
+        self.bins: Tensor = nn.Buffer(torch.zeros(d, rows, dtype=torch.long))
+        self.association: Tensor = nn.Buffer(torch.zeros(d, d))
         farthest = torch.tensor([8.0] * layout.numbers + [1.0] * len(layout.levels))  # labels differ, or they do not
-        self.register_buffer("farthest", farthest[:, None], persistent=False)
+        self.farthest = nn.Buffer(farthest[:, None], persistent=False)
         # Log weights are a sum of terms, from one for the whole table to one for each pair of columns and distance.
         self.shared = nn.Parameter(torch.tensor([-1.0, -0.5, 0.0, -1.0])[:, None, None])
         self.by_association = nn.Parameter(torch.tensor(0.5))
@@ -87,13 +81,13 @@ class Neighbours(nn.Module):
         by_count = self.by_count * ((seen.sum(1, True) + 1) / 16).log()
         return ((seen - 0.5) @ self.by_pattern[:, targets] / 4 + by_count).exp()
 
-    def forward(self, x: Tensor, observed: Tensor, places: Tensor | None = None) -> Tensor:
-        """Logits, (rows, columns, stored rows): of them all, or of those at each row's `places`."""
+    def forward(self, x: Tensor, observed: Tensor, places: Tensor | None = None, targets: slice = EVERY) -> Tensor:
+        """Logits, (rows, targets, stored rows): of them all, or of those at each row's `places`."""
         seen = observed.float()
-        weights, scale = self.weights(), -self.sharpness(seen)[:, :, None] * seen[:, None, :]
+        weights, scale = self.weights(targets), -self.sharpness(seen, targets)[:, :, None] * seen[:, None, :]
         distance = (x.where(observed, 0)[:, :, None] - pick(self.values, places)).abs_().clamp_(max=self.farthest)
         absent = (~pick(self.present, places)).float()
-        logits = ((scale * (weights * self.gap).sum(0)) @ absent).add_(absent, alpha=IMPOSSIBLE)
+        logits = ((scale * (weights * self.gap).sum(0)) @ absent).add_(absent[..., targets, :], alpha=IMPOSSIBLE)
         for weight, feature in zip(weights, features(distance), strict=True):
             logits = logits.baddbmm_(scale * weight, feature)
         return logits
@@ -136,7 +130,7 @@ class Neighbours(nn.Module):
             if one_column:
                 logits = self.for_column(x[block], observed[block], targets)
             else:
-                logits = self(x[block], observed[block], listed)[:, targets]
+                logits = self(x[block], observed[block], listed, targets)
             if left_out is not None:
                 logits = logits + 3 * IMPOSSIBLE * left_out[block, None]
             top = logits.detach().amax(-1)

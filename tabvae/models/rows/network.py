@@ -24,20 +24,15 @@ class Residual(nn.Module):
 class FoldedNetwork(nn.Module):
     """Each member leaves one fold of the rows out of its training, so that every row has a held-out prediction."""
 
-    column: Tensor
-    code: Tensor
-    padding: Tensor
-    knots: Tensor
-
     def __init__(self, layout: Layout, hidden: int) -> None:
         super().__init__()
         self.layout, padding = layout, layout.padding()
         label, code = (~padding).nonzero().unbind(1)
         column = torch.cat([torch.arange(layout.numbers), layout.numbers + label])
-        self.register_buffer("column", column, persistent=False)  # the column behind each entry of a one-hot row
-        self.register_buffer("code", code, persistent=False)
-        self.register_buffer("padding", padding, persistent=False)
-        self.register_buffer("knots", torch.zeros(layout.numbers, KNOTS + 1))
+        self.column = nn.Buffer(column, persistent=False)  # the column behind each entry of a one-hot row
+        self.code = nn.Buffer(code, persistent=False)
+        self.padding = nn.Buffer(padding, persistent=False)
+        self.knots: Tensor = nn.Buffer(torch.zeros(layout.numbers, KNOTS + 1))
         self.gaussian = FoldedGaussian(len(column), FOLDS)
         self.first = StackedLinear(FOLDS, len(column) + layout.columns + layout.numbers * KNOTS, hidden)
         self.blocks = nn.Sequential(Residual(hidden), Residual(hidden))

@@ -13,13 +13,10 @@ from .vote import View
 class Recogniser(nn.Module):
     """How much likelier a query's cells are if it has a twin among the stored rows, than if it is a stranger."""
 
-    if_equal: Tensor
-    if_different: Tensor
-
     def __init__(self, columns: int, rows: int) -> None:
         super().__init__()
-        self.register_buffer("if_equal", torch.zeros(columns, rows))
-        self.register_buffer("if_different", torch.zeros(columns, rows))
+        self.if_equal: Tensor = nn.Buffer(torch.zeros(columns, rows))
+        self.if_different: Tensor = nn.Buffer(torch.zeros(columns, rows))
 
     @property
     def is_fitted(self) -> bool:

@@ -17,12 +17,10 @@ BLOCK_FLOATS = 2**21
 
 
 class Shortlist(nn.Module):
-    index: Tensor
-
     def __init__(self, layout: Layout, size: int, bundle: int) -> None:
         super().__init__()
         self.layout, self.size, self.bundle = layout, size, bundle
-        self.register_buffer("index", torch.empty(0), persistent=False)
+        self.index: Tensor = nn.Buffer(torch.empty(0), persistent=False)
 
     def keys(self, x: Tensor, observed: Tensor) -> Tensor:
         angles, weights = x[..., None] * x.new_tensor(list(WAVES)), x.new_tensor(list(WAVES.values())).repeat(2)

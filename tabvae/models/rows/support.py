@@ -26,13 +26,10 @@ class Support(nn.Module):
     distribution has blurred, and removes what it would pile on the ends of the range.
     """
 
-    values: Tensor
-    weights: Tensor
-
     def __init__(self, values: tuple[float, ...]) -> None:
         super().__init__()
-        self.register_buffer("values", torch.tensor(values), persistent=False)
-        self.register_buffer("weights", torch.ones(len(values)))
+        self.values = nn.Buffer(torch.tensor(values), persistent=False)
+        self.weights: Tensor = nn.Buffer(torch.ones(len(values)))
 
     @property
     def edges(self) -> Tensor:

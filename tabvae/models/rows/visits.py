@@ -19,19 +19,14 @@ class Visits(nn.Module):
     `within` is the covariance of the numbers around their subjects' means.
     """
 
-    values: Tensor
-    within: Tensor
-    sizes: Tensor
-    starts: Tensor
-
     def __init__(self, layout: Layout) -> None:
         super().__init__()
         self.layout = layout
         sizes = torch.tensor([*layout.visits, 0])  # the last entry serves the subject -1, who has no rows
-        self.register_buffer("values", torch.zeros(sum(layout.visits), layout.columns))
-        self.register_buffer("within", torch.eye(layout.numbers))
-        self.register_buffer("sizes", sizes, persistent=False)
-        self.register_buffer("starts", sizes.cumsum(0) - sizes, persistent=False)
+        self.values: Tensor = nn.Buffer(torch.zeros(sum(layout.visits), layout.columns))
+        self.within: Tensor = nn.Buffer(torch.eye(layout.numbers))
+        self.sizes = nn.Buffer(sizes, persistent=False)
+        self.starts = nn.Buffer(sizes.cumsum(0) - sizes, persistent=False)
 
     def places(self, rows: Batch) -> Tensor:
         """Where each training row stands in the order of the subjects. Those with none come last, and are not kept."""
