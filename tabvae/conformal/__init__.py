@@ -1,18 +1,18 @@
 """Prediction intervals and sets of labels that hold for every pattern of gaps, and for groups of patterns.
 
 Zaffran et al.'s poster is in `scores` (CQR), `masking` (its two algorithms), `quantiles` and `network` (impute, then
-regress), `gaussian` (the oracle) and `coverage`. Those need only `predictor`. The other modules are ours.
+regress), `gaussian` (the oracle) and `coverage`. Gibbs et al.'s algorithm is in `groups`. None of them imports `ours`.
 """
 
 from .coverage import coverage_by_pattern
-from .cqr import MaskedCQR
 from .gaussian import GaussianLinear, oracle_length
 from .network import QuantileNetwork
+from .ours.cqr import MaskedCQR
+from .ours.randomness import NotRandomWarning
+from .ours.scope import RepeatsWarning
+from .ours.sets import MaskedSets
 from .quantiles import ImputeThenRegress
-from .randomness import NotRandomWarning
-from .scope import RepeatsWarning
 from .scores import TooFewRowsWarning, conformal_rank
-from .sets import MaskedSets
 
 __all__ = [
     "GaussianLinear",

@@ -11,6 +11,7 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 from ..checks import Table
 from ..schema.columns import as_numbers
 from ..schema.frames import as_frame
+from .scores import score
 
 
 class Predictor:
@@ -48,6 +49,10 @@ class Predictor:
         """For encoded rows: a lower and an upper quantile, or each label's probability."""
         raise NotImplementedError
 
+    def score(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """How badly each prediction fits its encoded outcome. A label's score is minus its probability."""
+        return -predictions[np.arange(len(y)), y] if self.labels else score(predictions, y)
+
 
 @dataclass(frozen=True)
 class AsGiven:
@@ -55,10 +60,6 @@ class AsGiven:
 
     name: Hashable
     dtype: Any
-
-    @staticmethod
-    def of(values: pd.Series) -> "AsGiven":
-        return AsGiven(values.name, values.dtype)
 
     def encode(self, values: pd.Series) -> np.ndarray:
         if is_numeric_dtype(self.dtype):

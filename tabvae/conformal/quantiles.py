@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
@@ -32,14 +33,12 @@ def at_level(regressor: BaseEstimator, level: float) -> BaseEstimator:
     """Point a scikit-learn quantile regressor, alone or within a pipeline, at one level."""
     parameters = regressor.get_params()
     for name, value in parameters.items():
-        if name.endswith("objective") and value == "quantile":  # LightGBM, which does not list its alpha
-            return regressor.set_params(**{name.removesuffix("objective") + "alpha": level})
-    for ending in ("quantile", "alpha"):
-        for name in (name for name in parameters if name.split("__")[-1] == ending):
-            prefix = name.removesuffix(ending)
-            loss = parameters.get(prefix + "loss")
-            if loss == "quantile" or (ending == "quantile" and loss is None):
-                return regressor.set_params(**{name: level})
+        own = name.split("__")[-1]
+        step = name.removesuffix(own)
+        if own == "quantile" and parameters.get(step + "loss", "quantile") == "quantile":
+            return regressor.set_params(**{name: level})
+        if own in ("loss", "objective") and value == "quantile" and step + "quantile" not in parameters:
+            return regressor.set_params(**{step + "alpha": level})
     raise ValueError(
         f"{regressor} is not a quantile regressor: it needs a `quantile` parameter, or a loss or objective 'quantile'."
     )
@@ -67,7 +66,7 @@ def replay(imputer: IterativeImputer, X: np.ndarray) -> np.ndarray:
 
 def column_of(values: pd.Series) -> AsGiven | Numbers | Labels | None:
     """Numbers reach the imputer and the regressor unscaled. Dates and labels become numbers."""
-    return AsGiven.of(values) if pd.api.types.is_numeric_dtype(values) else guess_column(values, categorical=False)
+    return AsGiven(values.name, float) if is_numeric_dtype(values) else guess_column(values, categorical=False)
 
 
 class ImputeThenRegress(Predictor):

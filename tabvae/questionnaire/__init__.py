@@ -2,7 +2,7 @@
 
 from .answers import Range
 from .form import Questionnaire
-from .goals import Diagnosis, Result
 from .interview import Interview
+from .results import Diagnosis, Result
 
 __all__ = ["Diagnosis", "Interview", "Questionnaire", "Range", "Result"]

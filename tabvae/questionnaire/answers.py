@@ -24,9 +24,7 @@ class Range(NamedTuple):
 def expected(column: Numbers | Labels) -> list[Any] | Range:
     if isinstance(column, Labels):
         return list(column.labels)
-    if column.kind == "number":
-        return Range(column.low, column.high)
-    return Range(*column.decode(np.array([-np.inf, np.inf]), pd.Series(dtype=float)))
+    return Range(*column.typed(np.array([column.low, column.high]), pd.Series(dtype=float)))
 
 
 def understood(value: Any, column: Numbers | Labels) -> Any:

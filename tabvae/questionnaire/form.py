@@ -3,29 +3,28 @@
 import copy
 import zlib
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from .. import storage
-from ..acquisition import STRATEGIES, Plan, Reward
+from ..acquisition import STRATEGIES, Reward
 from ..checks import RandomState, Table, check_alpha, draw_seed
-from ..conformal.cutoffs import Cutoffs
-from ..conformal.outcomes import outcome_codes, outcome_series
-from ..conformal.scope import Scope
+from ..conformal.ours.outcomes import outcome_codes, outcome_series
+from ..conformal.ours.scope import Scope
+from ..conformal.ours.sets import Cutoffs
 from ..imputer import Imputer
 from ..models import Model
 from ..schema.frames import as_names
 from ..schema.notices import usual_limits
-from .goals import NarrowInterval, SmallSet
 from .interview import Interview
 from .policy import Policy
+from .results import results
 from .ruling_out import LabelPaths
 from .stopping import Calibration, Paths
 
@@ -74,50 +73,26 @@ class Questionnaire:
     random_state: RandomState = 0
 
     def __post_init__(self) -> None:
-        check_alpha(self.alpha)
-        if self.width is not None and not self.width > 0:
-            raise ValueError(f"width must be above zero, not {self.width}.")
-        if self.size is not None and not (isinstance(self.size, Integral) and self.size >= 1):
-            raise ValueError(f"size must be a whole number from 1 up, not {self.size!r}.")
-        check_is_fitted(self.imputer)
-        columns = self.imputer.schema_.names
-        self.known, self.unaskable = as_names(self.known, columns), as_names(self.unaskable, columns)
-        self.groups = {name: as_names(members, columns) for name, members in (self.groups or {}).items()}
-        self.costs = None if self.costs is None else dict(self.costs)
-        if self.target in self.known:
-            raise ValueError(f"The target {self.target!r} cannot be among the known columns.")
         self.policy, self.seed = self._new_policy(), draw_seed(self.random_state)
-        if self.width is None and self.size is None and self.budget is None:
-            raise ValueError(
-                f"Give a {self.policy.goal.reason}, a budget or both, so that the questionnaire knows when to stop."
-            )
 
     @property
     def calibration_(self) -> Calibration | Cutoffs:
         """For a number, the threshold and the correction. For a label, the cut-offs."""
-        self._check_calibrated()
-        return self.policy.goal.calibration
+        return self._calibrated().calibration
 
     def calibrate(self, held_out: Table) -> Self:
         """Calibrate on rows that the imputer was not fitted on. A gap stands for the answer "don't know"."""
         policy = self._new_policy()
-        frame = policy.goal.imputer.frame_of(held_out, self.target)
+        frame = policy.imputer.frame_of(held_out, self.target)
         if frame[self.target].isna().all():
             raise ValueError(f"The held-out rows need the target's column; {self.target!r} is missing in them all.")
-        y = outcome_codes(outcome_series(frame[self.target], len(frame)), policy.goal.labels)
-        answers, rows = policy.goal.read(frame)
-        scope, kept = Scope.of(policy.goal, answers, y)
-        y, answers, rows = y[kept], answers.iloc[kept], rows[torch.from_numpy(kept)]
-        beliefs, choices = policy.follow(answers, rows, self.seed, stopping=False).paths()
-        order = np.random.default_rng(self.seed).permutation(len(rows))
-        scored = order[policy.goal.calibrate(beliefs[order], choices[order], y[order])]
-        self.policy = replace(policy, scope=scope, has_gaps=(~rows.observed[scored]).any(0))
+        policy.calibrate(frame, outcome_codes(outcome_series(frame[self.target], len(frame)), policy.labels), self.seed)
+        self.policy = policy
         return self
 
     def paths(self, X: Table) -> Paths | LabelPaths:
         """The model's own interval or probabilities after each answer, for a policy that never stops early."""
-        cases = self.policy.follow(*self.policy.goal.read(X), self.seed, stopping=False)
-        return self.policy.goal.paths_type(*cases.paths())
+        return self.policy.paths(self.policy.follow(*self.policy.read(X), self.seed, stopping=False))
 
     def run(self, X: Table) -> pd.DataFrame:
         """Question every row, taking the answers from `X`, where a gap means "don't know". The target is not needed.
@@ -132,30 +107,28 @@ class Questionnaire:
         outside theirs; nor if its subject is new to the imputer while theirs were familiar, or the reverse; nor if
         they had repeats of one subject, and the imputer cannot tell whether it knows that subject.
         """
-        self._check_calibrated()
-        goal, scope = self.policy.goal, self.policy.scope
-        answers, rows = goal.read(X)
+        policy = self._calibrated()
+        answers, rows = policy.read(X)
         # Each row was calibrated with a random order of its own, so calls with other rows must not share a seed.
         seed = zlib.crc32(rows.cells.numpy().tobytes() + repr(answers.index[0]).encode(), self.seed)
-        cases = self.policy.follow(answers, rows, seed, stopping=True)
-        unlike = scope.far_rows(goal.schema.only(answers, cases.state.observed)) | scope.other_subjects(answers)
-        return pd.DataFrame(map(vars, self.policy.results(cases, unlike)), answers.index)
+        cases, scope = policy.follow(answers, rows, seed, stopping=True), policy.scope
+        unlike = scope.far_rows(policy.schema.only(answers, cases.state.observed)) | scope.other_subjects(answers)
+        return pd.DataFrame(map(vars, results(policy, cases, unlike)), answers.index)
 
     def start(self, facts: Mapping[Any, Any] | pd.Series | None = None) -> Interview:
         """Begin a live case, from the `facts` of the known columns. One that is left out counts as "don't know"."""
-        self._check_calibrated()
-        return Interview(self.policy, facts)
+        return Interview(self._calibrated(), facts)
 
     def save(self, path: storage.PathLike, with_rows: bool = False) -> None:
         """Write one file with the imputer and the calibration. `with_rows` is as in :meth:`tabvae.Imputer.save`."""
-        self._check_calibrated()
-        policy, scope, settings = self.policy, self.policy.scope, dict(self.policy.settings)
-        imputer, tensors = policy.goal.imputer.state(with_rows)
+        policy = self._calibrated()
+        scope, settings = policy.scope, dict(policy.settings)
+        imputer, tensors = policy.imputer.state(with_rows)
         if callable(strategy := settings["strategy"]):
             settings["strategy"] = f"function {getattr(strategy, '__name__', type(strategy).__name__)}"
         state = {"imputer": imputer, "settings": settings, "seed": self.seed, "calibration": self.calibration_}
         state |= {"limits": scope.limits, "familiar": scope.familiar, "repeats": scope.repeats}
-        storage.write(path, "Questionnaire", state | {"has_gaps": np.asarray(policy.has_gaps)}, tensors)
+        storage.write(path, "Questionnaire", state | {"has_gaps": policy.has_gaps}, tensors)
 
     @classmethod
     def load(
@@ -173,35 +146,39 @@ class Questionnaire:
                     raise storage.NeedsCode(f"The file's strategy is the {settings['strategy']}; pass it as strategy=.")
                 settings["strategy"] = strategy
             self = cls(Imputer.from_state(state["imputer"], tensors, model), **settings)
-            goal: Any = self.policy.goal
-            goal.calibration = goal.calibration_type(**state["calibration"])
-            limits = usual_limits(goal.schema) | state["limits"]
-            scope = Scope(goal, limits, state["familiar"], state["repeats"])
-            self.policy = replace(self.policy, scope=scope, has_gaps=torch.tensor(state["has_gaps"]))
-            self.seed = state["seed"]
+            policy, self.seed = self.policy, state["seed"]
+            policy.calibration = (Cutoffs if policy.labels else Calibration)(**state["calibration"])
+            limits = usual_limits(policy.schema) | state["limits"]
+            policy.scope = Scope(policy, limits, state["familiar"], state["repeats"])
+            policy.has_gaps = np.array(state["has_gaps"])
         self.imputer.move_to(device)
-        goal.imputer.move_to(device)
+        policy.imputer.move_to(device)
         return self
 
     def _new_policy(self) -> Policy:
-        """A policy around a copy of the imputer as it is now."""
-        schema = self.imputer.schema_
-        goal: NarrowInterval | SmallSet
-        if self.size is not None or self.target in [column.name for column in schema.labels]:
-            goal = SmallSet(self.imputer, self.target, self.alpha, self.size, self.per_class)
-            if self.width is not None:
-                raise ValueError(f"A width needs a column of numbers. {self.target!r} holds labels, so give a size.")
-        else:
-            goal = NarrowInterval(self.imputer, self.target, self.alpha, self.width)
-        known = torch.zeros(len(schema.modelled), dtype=torch.bool)
-        subject = [schema.subject.name] if schema.subject else []
-        known[schema.positions([name for name in self.known if name not in subject], "known column")] = True
-        settings = copy.deepcopy({name: getattr(self, name) for name in SETTINGS}) | {"strategy": self.strategy}
-        plan = Plan.of(
-            goal.schema, self.target, self.costs, self.strategy, self.groups, self.unaskable, budget=self.budget
-        )
-        return Policy(goal, plan, known, settings, Scope(goal))
+        """A policy with copies of the imputer and of the settings, as they are now."""
+        check_alpha(self.alpha)
+        if self.width is not None and not self.width > 0:
+            raise ValueError(f"width must be above zero, not {self.width}.")
+        if self.size is not None and not (isinstance(self.size, Integral) and self.size >= 1):
+            raise ValueError(f"size must be a whole number from 1 up, not {self.size!r}.")
+        check_is_fitted(self.imputer)
+        columns = self.imputer.schema_.names
+        self.known, self.unaskable = as_names(self.known, columns), as_names(self.unaskable, columns)
+        self.groups = {name: as_names(members, columns) for name, members in (self.groups or {}).items()}
+        self.costs = None if self.costs is None else dict(self.costs)
+        if self.target in self.known:
+            raise ValueError(f"The target {self.target!r} cannot be among the known columns.")
+        settings = copy.deepcopy({name: getattr(self, name) for name in SETTINGS})
+        policy = Policy(self.imputer, settings | {"strategy": self.strategy})
+        if policy.labels and self.width is not None:
+            raise ValueError(f"A width needs a column of numbers. {self.target!r} holds labels, so give a size.")
+        if self.width is None and self.size is None and self.budget is None:
+            goal = "size" if policy.labels else "width"
+            raise ValueError(f"Give a {goal}, a budget or both, so that the questionnaire knows when to stop.")
+        return policy
 
-    def _check_calibrated(self) -> None:
-        if self.policy.has_gaps is None:
+    def _calibrated(self) -> Policy:
+        if not hasattr(self.policy, "calibration"):
             raise NotFittedError("Call calibrate with held-out rows first.")
+        return self.policy

@@ -12,27 +12,26 @@ from ..models import Batch
 from ..schema.columns import Labels, Numbers
 from ..training import seeded
 from .answers import Range, as_label, expected, understood
-from .goals import Diagnosis, Result
 from .policy import Policy
+from .results import Diagnosis, Result, results
 
 
 class Interview:
     """One live case: read `question`, call `answer`, and repeat until `question` is None. `result` is current."""
 
     def __init__(self, policy: Policy, facts: Mapping[Any, Any] | pd.Series | None = None) -> None:
-        self.policy = policy
-        goal, known, given = self.policy.goal, self.policy.settings["known"], dict({} if facts is None else facts)
-        self.answers: dict[Hashable, Any] = dict.fromkeys(goal.schema.names, np.nan)
-        if subject := goal.schema.subject:
+        self.policy, self.unlike = policy, False
+        known, given = policy.settings["known"], dict({} if facts is None else facts)
+        self.answers: dict[Hashable, Any] = dict.fromkeys(policy.schema.names, np.nan)
+        if subject := policy.schema.subject:
             self.answers[subject.name] = as_label(given.pop(subject.name, None), subject.ids)
         if others := [name for name in given if name not in known]:
             raise ValueError(
                 f"The questionnaire was calibrated with known={known}, so it cannot start from {others[0]!r}. "
                 "Name that column in known=, and calibrate again."
             )
-        self.unlike = False
         rows = self._take(given)
-        self.case = self.policy.begin(pd.DataFrame([self.answers]), rows)
+        self.case = policy.begin(pd.DataFrame([self.answers]), rows)
         self._advance()
 
     @property
@@ -51,7 +50,7 @@ class Interview:
     @property
     def result(self) -> Result | Diagnosis:
         """Where the case stands, with the fields of :meth:`~tabvae.Questionnaire.run`."""
-        return self.policy.results(self.case, np.array([self.unlike]), finished=self.choice < 0)[0]
+        return next(results(self.policy, self.case, np.array([self.unlike]), finished=self.choice < 0))
 
     def answer(self, value: Any) -> None:
         """Answer with a value, a mapping from a group's columns to their values, or None for "don't know".
@@ -77,21 +76,21 @@ class Interview:
 
     def _columns(self) -> list[Numbers | Labels]:
         asked = self.policy.plan.questions[self.choice] & ~self.policy.known
-        return [self.policy.goal.schema.modelled[j] for j in asked.nonzero()[:, 0].tolist()]
+        return [self.policy.schema.modelled[j] for j in asked.nonzero()[:, 0].tolist()]
 
     def _take(self, given: dict[Hashable, Any]) -> Batch:
         """Keep some answers, if all of them are sound, and return them as an encoded row."""
-        goal = self.policy.goal
-        values = {c.name: understood(given[c.name], c) for c in goal.schema.modelled if c.name in given}
-        others = dict.fromkeys((column.name for column in goal.schema.modelled), np.nan)
-        row, encoded = goal.imputer.read(pd.DataFrame([self.answers | others | values]))
+        columns = self.policy.schema.modelled
+        values = {column.name: understood(given[column.name], column) for column in columns if column.name in given}
+        others = dict.fromkeys((column.name for column in columns), np.nan)
+        row, encoded = self.policy.imputer.read(pd.DataFrame([self.answers | others | values]))
         self.unlike |= bool(self.policy.scope.far_rows(row)[0])
         self.answers |= values
         return encoded
 
     def _advance(self) -> None:
         """The query loop up to its next question, with every question open until the answer is "don't know"."""
-        case, imputer = self.case, self.policy.goal.imputer
+        case, imputer = self.case, self.policy.imputer
         self.policy.stop_if_met(case)
         plan = self.policy.plan.answered_by(imputer, case.answers)
         with seeded(draw_seed(None)):  # a random order was calibrated as one for each row, so each case gets its own

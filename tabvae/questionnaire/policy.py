@@ -9,96 +9,98 @@ import torch
 from torch import Tensor
 
 from ..acquisition import Plan, Progress
-from ..conformal.scope import Scope
+from ..conformal.ours.models import ImputerTarget
+from ..conformal.ours.scope import Scope
+from ..conformal.scores import warn_if_too_few
+from ..imputer import Imputer
 from ..models import Batch
 from ..training import seeded
-from .goals import Diagnosis, NarrowInterval, Result, SmallSet
+from .ruling_out import LabelPaths, is_clear
+from .stopping import Paths, calibrate
 
 
 @dataclass
 class Cases:
-    """Rows under questioning: their `answers`, those `encoded`, and their `state`.
-
-    `beliefs` holds what the model said of the targets at each step, and `choices` the questions between them.
-    """
+    """Rows under questioning: their `answers`, those `encoded`, and how far each has come."""
 
     answers: pd.DataFrame
     encoded: Batch
     state: Progress
-    beliefs: list[np.ndarray]
-    choices: list[np.ndarray]
-
-    @property
-    def known(self) -> Batch:
-        """The rows as far as they have answered."""
-        return self.encoded.showing(self.state.observed)
-
-    def paths(self) -> tuple[np.ndarray, np.ndarray]:
-        """The beliefs, (rows, steps + 1, ...), and the choices, (rows, steps)."""
-        return np.stack(self.beliefs, 1), np.array(self.choices, int).reshape(-1, len(self.encoded)).T
+    beliefs: np.ndarray  # (rows, steps + 1, ...): what the model said of the target after each step
+    choices: np.ndarray  # (rows, steps): the questions, with -1 for none
 
 
-@dataclass(frozen=True)
-class Policy:
-    """Start from the `known` columns, and follow the `plan` until the `goal` is met.
+class Policy(ImputerTarget):
+    """Start from the `known` columns, and follow the `plan` until the wanted `width` or `size` is met.
 
-    `settings` are the questionnaire's arguments, as they were when this policy was made from them. Once it is
-    calibrated, `scope` says which rows its guarantee extends to, and `has_gaps` which columns some calibration row
+    `settings` are the questionnaire's arguments, as they were when this policy was made from them. Once it has a
+    `calibration`, `scope` says which rows its guarantee extends to, and `has_gaps` which columns some calibration row
     could not answer.
     """
 
-    goal: NarrowInterval | SmallSet
-    plan: Plan
-    known: Tensor
-    settings: dict[str, Any]
+    calibration: Any
     scope: Scope
-    has_gaps: Tensor | None = None
+    has_gaps: np.ndarray
+
+    def __init__(self, imputer: Imputer, settings: dict[str, Any]) -> None:
+        self.settings, self.width, self.size = settings, settings["width"], settings["size"]
+        schema = imputer.schema_
+        of_labels = self.size is not None or settings["target"] in [column.name for column in schema.labels]
+        super().__init__(imputer, settings["target"], settings["alpha"], of_labels)
+        questions = {name: settings[name] for name in ("costs", "strategy", "groups", "unaskable", "budget")}
+        self.plan = Plan.of(schema, self.target, **questions)
+        known = [name for name in settings["known"] if not (schema.subject and name == schema.subject.name)]
+        self.known = torch.zeros(len(schema.modelled), dtype=torch.bool)
+        self.known[schema.positions(known, "known column")] = True
+
+    def calibrate(self, held_out: pd.DataFrame, y: np.ndarray, seed: int) -> None:
+        """Ask the rows everything, and calibrate the stop on their paths, in a random order."""
+        self.scope, kept = Scope.of(self, held_out, y)
+        cases = self.follow(*self.read(held_out.iloc[kept]), seed, stopping=False)
+        order = np.random.default_rng(seed).permutation(len(kept))
+        paths, y = self.paths(cases)[order], y[kept[order]]
+        if isinstance(paths, LabelPaths):
+            self.calibration = paths.calibrate(y, self.size, self.alpha, self.settings["per_class"])
+            self.calibration.warn_of_kept(self.labels, self.alpha)
+        else:
+            self.calibration = calibrate(paths, y, self.width, self.alpha)
+            order = order[-self.calibration.rows :]  # the guarantee rests on these alone
+            advice = "With a width, a third of the rows set the stop."
+            warn_if_too_few(np.array(len(order)), self.alpha, "All intervals are infinite", advice)
+        self.has_gaps = (~cases.encoded.observed[order]).any(0).numpy()
+
+    def paths(self, cases: Cases) -> Paths | LabelPaths:
+        return (LabelPaths if self.labels else Paths)(cases.beliefs, cases.choices)
+
+    def is_met(self, beliefs: np.ndarray) -> np.ndarray:
+        if self.labels:
+            return is_clear(beliefs, self.calibration, self.size)
+        return np.diff(beliefs)[:, 0] <= self.calibration.threshold
 
     def begin(self, answers: pd.DataFrame, rows: Batch) -> Cases:
         """Cases before their first question. A known column that a row lacks counts as its "don't know"."""
         state = Progress.start(rows.observed & self.known, (~self.known).expand_as(rows.observed))
-        return Cases(answers, rows, state, [self.goal.belief(rows.showing(state.observed))], [])
+        beliefs = self.belief(rows.showing(state.observed))
+        return Cases(answers, rows, state, beliefs[:, None], np.empty((len(rows), 0), int))
 
     def record(self, cases: Cases, choice: Tensor) -> None:
-        """Note each row's question, -1 for none, and what the model says now that it is answered."""
-        beliefs, asked = cases.beliefs[-1].copy(), choice >= 0
-        beliefs[asked.numpy()] = self.goal.belief(cases.known[asked])
-        cases.beliefs.append(beliefs)
-        cases.choices.append(choice.numpy())
+        """Note each row's question, and what the model says now that it is answered."""
+        beliefs, asked = cases.beliefs[:, -1].copy(), choice >= 0
+        beliefs[asked.numpy()] = self.belief(cases.encoded.showing(cases.state.observed)[asked])
+        cases.beliefs = np.hstack([cases.beliefs, beliefs[:, None]])
+        cases.choices = np.column_stack([cases.choices, choice.numpy()])
 
     def stop_if_met(self, cases: Cases) -> None:
-        cases.state.active = cases.state.active & ~torch.from_numpy(self.goal.is_met(cases.beliefs[-1]))
+        cases.state.active = cases.state.active & ~torch.from_numpy(self.is_met(cases.beliefs[:, -1]))
 
     def follow(self, answers: pd.DataFrame, rows: Batch, seed: int, stopping: bool) -> Cases:
         """Question rows whose answers are at hand. Without `stopping`, they go on for as long as the plan allows."""
-        cases, imputer = self.begin(answers, rows), self.goal.imputer
+        cases, plan = self.begin(answers, rows), self.plan.answered_by(self.imputer, answers)
         if stopping:
             self.stop_if_met(cases)
-        plan = self.plan.answered_by(imputer, answers)
         with seeded(seed):
-            for choice in plan.ask(imputer.model_, rows, cases.state, rows.observed & ~self.known):
+            for choice in plan.ask(self.imputer.model_, rows, cases.state, rows.observed & ~self.known):
                 self.record(cases, choice)
                 if stopping:
                     self.stop_if_met(cases)
         return cases
-
-    def results(self, cases: Cases, unlike: np.ndarray, finished: bool = True) -> list[Result | Diagnosis]:
-        """A row has no guarantee if it is `unlike` the calibration rows, or lacks an answer that they all had."""
-        assert self.has_gaps is not None
-        (beliefs, choices), state, plan = cases.paths(), cases.state, self.plan
-        unanswered = ~state.untried & ~state.observed
-        guaranteed = ~unlike & ~(unanswered & ~self.has_gaps).any(1).numpy()
-        findings = self.goal.findings(cases.known, beliefs[:, -1])
-        met, left = self.goal.is_met(beliefs[:, -1]), plan.open_questions(state.untried).any(1).numpy()
-        reasons = np.select([met, left], [self.goal.reason, "budget"], "no questions left").tolist()
-        return [
-            self.goal.result_type(
-                questions=len(asked),
-                asked=[plan.names[question] for question in asked],
-                cost=float(plan.costs[asked].sum()),
-                stopped=reasons[row] if finished else None,
-                guaranteed=finished and bool(guaranteed[row]),
-                **findings[row],
-            )
-            for row, asked in enumerate(questions[questions >= 0] for questions in choices)
-        ]

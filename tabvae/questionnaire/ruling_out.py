@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..conformal.cutoffs import Cutoffs, label_parts
+from ..conformal.ours.outcomes import label_parts
+from ..conformal.ours.sets import Cutoffs
 from ..conformal.scores import conformal_quantile
 
 

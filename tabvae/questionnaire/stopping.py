@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..conformal.outcomes import repeated_values
+from ..conformal.ours.outcomes import repeated_values
 from ..conformal.scores import conformal_quantile, score
 
 

@@ -14,7 +14,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from tabvae import MaskedCQR, MaskedSets
 from tabvae.conformal import NotRandomWarning, TooFewRowsWarning, conformal_rank
-from tabvae.conformal.groups import chosen_groups, quantile_regression_cutoffs
+from tabvae.conformal.groups import quantile_regression_cutoffs
+from tabvae.conformal.ours.grouping import chosen_groups
 
 
 class Zero:

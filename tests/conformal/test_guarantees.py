@@ -15,8 +15,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
 from tabvae import Imputer, MaskedCQR, MaskedSets, Questionnaire
-from tabvae.conformal.outcomes import snap
-from tabvae.conformal.overlap import refuse_training_rows
+from tabvae.conformal.ours.outcomes import snap
+from tabvae.conformal.ours.overlap import refuse_training_rows
 
 GENERATOR = np.random.default_rng(0)
 TABLE = pd.DataFrame({"age": GENERATOR.uniform(20, 80, 300), "dose": GENERATOR.normal(size=300)})

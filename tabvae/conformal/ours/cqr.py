@@ -1,6 +1,5 @@
 """The estimator for conformalised quantile regression with gaps."""
 
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -8,27 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
-from ..checks import RandomState, Table, draw_seed
-from ..imputer import Imputer
+from ...checks import RandomState, Table, draw_seed
+from ...imputer import Imputer
+from ..masking import nested_intervals
+from ..predictor import Predictor
+from ..quantiles import ImputeThenRegress
+from ..scores import rows_needed, score, warn_if_too_few, widen
 from .base import MASKING, Calibrated
-from .masking import nested_intervals
-from .outcomes import outcome_codes, outcome_column, outcome_series, repeated_values, snap
-from .own import OwnModels
-from .predictor import Predictor
-from .quantiles import ImputeThenRegress
-from .scores import rows_needed, score, warn_if_too_few, widen
-from .target import ImputerTarget
-
-
-def warn_of_two_values(y: pd.Series) -> None:
-    if y.nunique() == 2 < len(y):
-        warnings.warn("The outcome has only two values, so intervals say little. Use MaskedSets.", stacklevel=4)
-
-
-def is_pair(model: Any) -> bool:
-    return isinstance(model, tuple | list) and len(model) == 2 and all(hasattr(end, "predict") for end in model)
+from .models import is_pair
+from .outcomes import outcome_codes, outcome_series, repeated_values, snap
 
 
 class MaskedCQR(Calibrated):
@@ -65,7 +53,7 @@ class MaskedCQR(Calibrated):
         (1, 2)
     """
 
-    methods = ("marginal", *MASKING, "groups", "both")
+    methods, of_labels = ("marginal", *MASKING, "groups", "both"), False
 
     def __init__(
         self,
@@ -123,23 +111,11 @@ class MaskedCQR(Calibrated):
         covered = score(intervals, outcome_codes(outcome_series(y, len(X)))) <= 0
         return self._coverage(X, pd.DataFrame({"coverage": covered, "length": np.ptp(intervals, axis=1)}), {})
 
-    def _fit(self, X: Table, y: pd.Series) -> Predictor | None:
+    def _fit(self, X: Table, y: pd.Series, target: Hashable) -> Predictor | None:
         if self.model is not None:
             return None
-        warn_of_two_values(y)
         options = (self.alpha, self.add_pattern, self.imputer, self.regressor, draw_seed(self.random_state))
-        return ImputeThenRegress(X, outcome_codes(y), *options, outcome_column(X, y, self.target))
-
-    def _wrap(self, X: Table, y: pd.Series) -> Predictor:
-        if self.model is None:
-            raise NotFittedError("Call fit with the training rows before calibrate.")
-        if isinstance(self.model, Imputer):
-            return ImputerTarget(self.model, self.target, self.alpha, of_labels=False)
-        warn_of_two_values(y)
-        return OwnModels(self.model, X, outcome_column(X, y, self.target))
-
-    def _score(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return score(predictions, y)
+        return ImputeThenRegress(X, outcome_codes(y), *options, target)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -1,21 +1,52 @@
-"""The estimator for sets of labels with gaps."""
+"""Sets of labels for rows with gaps: a set holds each label whose probability reaches its cut-off."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 
-from ..checks import Table
-from ..imputer import Imputer
-from ..schema.frames import as_frame
+from ...checks import Table
+from ...imputer import Imputer
+from ...schema.frames import as_frame
+from ..predictor import Predictor
+from ..scores import rows_needed, warn_if_too_few
 from .base import Calibrated
-from .cutoffs import Cutoffs, label_parts
-from .outcomes import outcome_codes, outcome_column, outcome_series
-from .own import OwnModels
-from .predictor import Predictor
-from .target import ImputerTarget
+from .models import OwnModels
+from .outcomes import ROUNDING, outcome_codes, outcome_series
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    """Each label's cut-off, and how many calibration `rows` it came from. With too few, the label is in every set.
+
+    The labels are the last axis. Others, if there are any, give each row cut-offs of its own.
+    """
+
+    values: np.ndarray
+    rows: np.ndarray
+
+    @staticmethod
+    def of(highest_scores: np.ndarray, rows: np.ndarray) -> "Cutoffs":
+        """A label's score is minus its probability. One that ties with the cut-off stays in."""
+        return Cutoffs(-highest_scores * (1 - ROUNDING), rows)
+
+    def sets(self, support: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """Booleans, (..., labels). A set that would be empty holds the likeliest label, which only adds coverage."""
+        kept = support >= self.values
+        likeliest = np.arange(kept.shape[-1]) == probabilities.argmax(-1)[..., None]
+        return np.where(kept.any(-1, keepdims=True), kept, likeliest)
+
+    def warn_of_kept(self, labels: Sequence[Any], alpha: float) -> None:
+        """Warn if a label cannot be left out of a set."""
+        short = np.atleast_2d(self.rows) < rows_needed(alpha)
+        sets = "All" if short.any(1).all() else f"{short.any(1).sum()} of {len(short)}"
+        kept = "every label" if short.any(0).all() else list(compress(labels, np.ravel(short.any(0))))
+        warn_if_too_few(self.rows, alpha, f"{sets} sets hold {kept}")
 
 
 class MaskedSets(Calibrated):
@@ -48,7 +79,7 @@ class MaskedSets(Calibrated):
         0  True  False  False
     """
 
-    methods = ("marginal", "exact", "groups", "both")
+    methods, of_labels = ("marginal", "exact", "groups", "both"), True
 
     def __init__(
         self,
@@ -87,22 +118,10 @@ class MaskedSets(Calibrated):
         measures = pd.DataFrame({"coverage": sets[np.arange(len(X)), truth], "size": sets.sum(1)})
         return self._coverage(X, measures, by_label)
 
-    def _fit(self, X: Table, y: pd.Series) -> Predictor | None:
+    def _fit(self, X: Table, y: pd.Series, target: Hashable) -> Predictor | None:
         if isinstance(self.model, Imputer):
             return None
-        target = outcome_column(X, y, self.target)
-        return OwnModels([clone(self.model).fit(as_frame(X).drop(columns=[target], errors="ignore"), y)], X, target)
-
-    def _wrap(self, X: Table, y: pd.Series) -> Predictor:
-        if isinstance(self.model, Imputer):
-            return ImputerTarget(self.model, self.target, self.alpha, of_labels=True)
-        return OwnModels([self.model], X, outcome_column(X, y, self.target))
-
-    def _parts(self) -> list[np.ndarray]:
-        return label_parts(self.calibration_[1], len(self.predictor_.labels), self.per_class)
-
-    def _score(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return -predictions[np.arange(len(y)), y]
+        return OwnModels(clone(self.model).fit(as_frame(X).drop(columns=[target], errors="ignore"), y), X, target)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

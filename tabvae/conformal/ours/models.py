@@ -1,19 +1,21 @@
-"""One column of a fitted imputer, as the outcome to predict from the others."""
+"""Models that come fitted and read gaps themselves: an imputer, or the reader's own."""
 
 import copy
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from sklearn.utils.validation import check_is_fitted
 
-from ..checks import Table
-from ..imputer import Imputer
-from ..models import Batch
-from ..models.cells import only
-from ..schema.columns import Labels, Numbers
-from .predictor import Predictor
+from ...checks import Table
+from ...imputer import Imputer
+from ...models import Batch
+from ...models.cells import only
+from ...schema.columns import Labels, Numbers
+from ...schema.frames import as_frame
+from ..predictor import AsGiven, Predictor
 
 
 class ImputerTarget(Predictor):
@@ -74,3 +76,40 @@ class ImputerTarget(Predictor):
             return self.imputer.model_.probabilities(rows, self.position).numpy()
         z = self.imputer.model_.interval(rows, self.alpha, only(self.position))
         return self.column.unscale(z[:, 0].numpy())
+
+
+def is_pair(model: Any) -> bool:
+    return isinstance(model, tuple | list) and len(model) == 2 and all(hasattr(end, "predict") for end in model)
+
+
+class OwnModels(Predictor):
+    """A private copy of a fitted `model` that takes tables like `X`: a classifier, or a lower and an upper model."""
+
+    def __init__(self, model: Any, X: Table, target: Hashable) -> None:
+        self.models, self.target = copy.deepcopy(list(model) if is_pair(model) else [model]), target
+        for each in self.models:
+            if hasattr(each, "__sklearn_tags__"):
+                check_is_fitted(each)
+        self.labels = () if is_pair(model) else np.asarray(model.classes_).tolist()
+        given = as_frame(X).columns.tolist()
+        others = [name for name in given if name != target]
+        names = pd.Index(getattr(self.models[0], "feature_names_in_", others)).tolist()
+        if target in names:
+            raise ValueError(f"The model reads the outcome's own column, {target!r}. Fit it without that column.")
+        if hasattr(X, "columns") and len(others) == len(names) and set(others) != set(names):
+            names = others  # some libraries respell the names; the model itself will say if they are wrong
+        self.given = given if names == others else names
+        self.columns = [AsGiven(name, dtype) for name, dtype in self.frame_of(X)[names].dtypes.items()]
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        """The rows get back the names and dtypes that a pipeline may rely on."""
+        table = rows
+        if rows.dtype == object or hasattr(self.models[0], "feature_names_in_"):
+            table = pd.DataFrame({column.name: column.decode(rows[:, j]) for j, column in enumerate(self.columns)})
+        try:
+            if self.labels:
+                return np.asarray(self.models[0].predict_proba(table), float)
+            return np.sort(np.column_stack([np.asarray(model.predict(table), float) for model in self.models]))
+        except (TypeError, ValueError) as error:
+            advice = "It must read NaN itself, or be a pipeline that imputes first, and take the columns of X."
+            raise ValueError(f"The model could not predict these rows. {advice} It said: {error}") from error

@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,14 +11,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from ..checks import Table, check_alpha
-from .groups import group_cutoffs, guaranteed_groups, named_groups
-from .masking import exact_corrections
-from .outcomes import outcome_codes, outcome_series
-from .predictor import Predictor
+from ...checks import Table, check_alpha
+from ...imputer import Imputer
+from ..masking import exact_corrections
+from ..predictor import Predictor
+from ..scores import conformal_quantile
+from .grouping import group_cutoffs, guaranteed_groups, named_groups
+from .models import ImputerTarget, OwnModels
+from .outcomes import label_parts, outcome_codes, outcome_column, outcome_series
 from .randomness import FALSE_ALARMS, NotRandomWarning, sign_of_cause
 from .scope import Scope
-from .scores import conformal_quantile
 
 MASKING = ("exact", "nested", "nested-star")
 CHANGEABLE = {"method", "alpha", "extra_gaps", "per_class"}
@@ -28,9 +31,12 @@ class Calibrated(BaseEstimator):
     """An estimator whose `model` may come fitted, and stays so in a clone."""
 
     methods: ClassVar[tuple[str, ...]]
+    of_labels: ClassVar[bool]
     method: str
     alpha: float
     model: Any
+    target: Hashable
+    per_class = False
 
     def __sklearn_clone__(self) -> Self:
         return super().__sklearn_clone__().set_params(model=copy.deepcopy(self.model))
@@ -42,9 +48,8 @@ class Calibrated(BaseEstimator):
 
     def fit(self, X: Table, y: ArrayLike) -> Self:
         """Fit what is yet to be fitted, and forget any calibration. NaN marks a gap."""
-        self._check_parameters()
-        truth = outcome_series(y, len(X))
-        if predictor := self._fit(X, truth):
+        truth = self._outcomes(X, y)
+        if predictor := self._fit(X, truth, outcome_column(X, truth, self.target)):
             predictor.fitted_on = predictor.hashes(X, outcome_codes(truth, predictor.labels))
         self._forget()
         self.fitted_ = predictor
@@ -55,32 +60,37 @@ class Calibrated(BaseEstimator):
 
         Training rows are refused, if `fit` or the imputer saw them. A model of your own cannot tell which it saw.
         """
-        self._check_parameters()
-        truth = outcome_series(y, len(X))
+        truth = self._outcomes(X, y)
         predictor = getattr(self, "fitted_", None) or self._wrap(X, truth)
         rows, codes = predictor.encode(X), outcome_codes(truth, predictor.labels)
         scope, kept = Scope.of(predictor, X, codes)
-        self.scores_ = self._score(predictor.predict(rows[kept]), codes[kept])
+        self.scores_ = predictor.score(predictor.predict(rows[kept]), codes[kept])
         self.predictor_, self.scope_, self.calibration_ = predictor, scope, (rows[kept], codes[kept])
         self.cause_: str | None = None
         self._check_gaps()
         return self
 
-    def _fit(self, X: Table, y: pd.Series) -> Predictor | None:
+    def _fit(self, X: Table, y: pd.Series, target: Hashable) -> Predictor | None:
         """A predictor that is fitted to these rows; or None, if the `model` is taken as it is."""
         raise NotImplementedError
 
     def _wrap(self, X: Table, y: pd.Series) -> Predictor:
         """A predictor around the `model`, which came fitted."""
-        raise NotImplementedError
+        if self.model is None:
+            raise NotFittedError("Call fit with the training rows before calibrate.")
+        if isinstance(self.model, Imputer):
+            return ImputerTarget(self.model, self.target, self.alpha, self.of_labels)
+        return OwnModels(self.model, X, outcome_column(X, y, self.target))
 
-    def _score(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """How badly each prediction fits its outcome."""
-        raise NotImplementedError
+    def _outcomes(self, X: Table, y: ArrayLike) -> pd.Series:
+        self._check_parameters()
+        truth = outcome_series(y, len(X))
+        if not self.of_labels and truth.nunique() == 2 < len(truth):
+            warnings.warn("The outcome has only two values, so intervals say little. Use MaskedSets.", stacklevel=3)
+        return truth
 
     def _parts(self) -> list[np.ndarray]:
-        """The calibration rows, in parts that each have cut-offs of their own."""
-        return [np.arange(len(self.scores_))]
+        return label_parts(self.calibration_[1], len(self.predictor_.labels), self.per_class)
 
     def _forget(self) -> None:
         self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
@@ -102,12 +112,12 @@ class Calibrated(BaseEstimator):
 
         There is one array of cut-offs for each guarantee that the method gives.
         """
-        predict, (X_cal, y_cal) = self.predictor_.predict, self.calibration_
+        model, (X_cal, y_cal) = self.predictor_, self.calibration_
         if self.method == "marginal":
             cutoff = conformal_quantile(self.scores_[part], self.alpha)
             return [np.full(len(rows), cutoff)], np.full(len(rows), len(part))
         if self.method != "groups":
-            exact, counts = exact_corrections(predict, X_cal[part], y_cal[part], rows, self.alpha, self._score)
+            exact, counts = exact_corrections(model.predict, X_cal[part], y_cal[part], rows, self.alpha, model.score)
             if self.method == "exact":
                 return [exact], counts
         members = self._groups(rows).to_numpy()
@@ -151,8 +161,7 @@ class Calibrated(BaseEstimator):
         if self.method not in MASKING:
             return
         if self.cause_ is None:
-            predict, names = self.predictor_.predict, self.predictor_.names
-            self.cause_ = sign_of_cause(*self.calibration_, lambda X, y: self._score(predict(X), y), names)
+            self.cause_ = sign_of_cause(self.predictor_, *self.calibration_)
         if self.cause_:
             warnings.warn(
                 f"{self.cause_} Random gaps look so in under {FALSE_ALARMS:.0%} of calibration sets. The guarantee of "

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..checks import Table
-from ..schema.columns import as_numbers
-from ..schema.frames import as_frame
+from ...checks import Table
+from ...schema.columns import as_numbers
+from ...schema.frames import as_frame
 
 ROUNDING = 1e-5
 """The share by which a model's output for one row may differ from one batch to another."""
@@ -43,6 +43,11 @@ def outcome_column(X: Table, y: pd.Series, target: Hashable) -> Hashable:
     frame = as_frame(X)
     is_column = target not in frame and y.name in frame and frame[y.name].tolist() == y.tolist()
     return y.name if is_column else target
+
+
+def label_parts(y: np.ndarray, labels: int, per_class: bool) -> list[np.ndarray]:
+    """The calibration rows behind each label's cut-off, or behind the one that all labels share."""
+    return [np.flatnonzero(y == label) for label in range(labels)] if per_class else [np.arange(len(y))]
 
 
 def repeated_values(y: np.ndarray) -> np.ndarray:

@@ -10,16 +10,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..checks import Table
-from ..imputer import Imputer
-from ..models.subjects import MANY_TWINS, find_twins
-from ..schema import Schema
-from ..schema.columns import as_numbers
-from ..schema.notices import FAR, Limits, far_values, widened
+from ...checks import Table
+from ...imputer import Imputer
+from ...models.subjects import MANY_TWINS, find_twins
+from ...schema import Schema
+from ...schema.columns import as_numbers
+from ...schema.notices import FAR, Limits, far_values, widened
+from ..predictor import Predictor
+from .models import ImputerTarget
 from .overlap import refuse_training_rows
-from .predictor import Predictor
 from .randomness import as_ordered
-from .target import ImputerTarget
 
 SOME_FAMILIAR = 0.1
 """A model takes a few new subjects for familiar ones. Beyond this share, the calibration's subjects are not new."""

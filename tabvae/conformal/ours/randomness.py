@@ -1,12 +1,12 @@
 """A test of masking's assumption, that the gaps fall completely at random."""
 
 import math
-from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from .masking import Score, distinct_rows, hidden
+from ..masking import distinct_rows, hidden
+from ..predictor import Predictor
 
 FALSE_ALARMS = 0.01
 """If the gaps do fall completely at random, the test says otherwise in at most this share of calibration sets."""
@@ -16,19 +16,19 @@ class NotRandomWarning(UserWarning):
     """The calibration rows show that their gaps depend on the data, so masking guarantees nothing."""
 
 
-def sign_of_cause(rows: np.ndarray, y: np.ndarray, score: Score, names: Sequence[Hashable]) -> str:
+def sign_of_cause(model: Predictor, rows: np.ndarray, y: np.ndarray) -> str:
     """The clearest sign that some column's gaps are not random, in words; empty if there is none.
 
     The rows that lack a column are ranked against those that have it: by each other column, by the outcome, and by the
-    `score` that they get with that column hidden. Bonferroni's correction makes one test of all these.
+    score that they get with that column hidden. Bonferroni's correction makes one test of all these.
     """
-    missing = pd.isna(rows)
+    missing, names = pd.isna(rows), model.names
     holed = np.flatnonzero(missing.any(0) & ~missing.all(0))
     if not len(holed):
         return ""
     values = pd.DataFrame(np.column_stack([rows, y])).infer_objects().apply(as_ordered)
     by_values = log_chance(missing[:, holed], values)
-    by_score = np.concatenate([log_chance_of_scores(rows, y, score, j) for j in holed.tolist()])
+    by_score = np.concatenate([log_chance_of_scores(model, rows, y, j) for j in holed.tolist()])
     chances = np.hstack([by_values, by_score])
     column, clearest = np.unravel_index(chances.argmin(), chances.shape)
     if chances[column, clearest] > math.log(FALSE_ALARMS / chances.size):
@@ -44,14 +44,15 @@ def as_ordered(values: pd.Series) -> pd.Series:
     return pd.Series(values.factorize()[0]).where(values.notna())
 
 
-def log_chance_of_scores(rows: np.ndarray, y: np.ndarray, score: Score, column: int) -> np.ndarray:
+def log_chance_of_scores(model: Predictor, rows: np.ndarray, y: np.ndarray, column: int) -> np.ndarray:
     """A score depends on the other gaps too, so only rows that share those are compared."""
     lacking, masked = pd.isna(rows[:, column]), hidden(rows, np.arange(rows.shape[1]) == column)
     strata = distinct_rows(pd.isna(masked))[1]
     mixed = np.isin(strata, np.intersect1d(strata[lacking], strata[~lacking]))
     if not mixed.any():
         return np.zeros((1, 1))
-    return log_chance(lacking[mixed, None], pd.DataFrame(score(masked[mixed], y[mixed])), strata[mixed])
+    scores = model.score(model.predict(masked[mixed]), y[mixed])
+    return log_chance(lacking[mixed, None], pd.DataFrame(scores), strata[mixed])
 
 
 def log_chance(lacking: np.ndarray, values: pd.DataFrame, strata: np.ndarray | None = None) -> np.ndarray:
