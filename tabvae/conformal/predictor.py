@@ -42,8 +42,8 @@ class Predictor:
 
     def hashes(self, X: Table, y: np.ndarray) -> np.ndarray:
         """A number for each row and its encoded outcome, which only an equal row shares."""
-        cells = pd.DataFrame(np.column_stack([self.encode(X), y])).fillna(np.inf)
-        return pd.util.hash_pandas_object(cells, index=False).to_numpy()
+        cells = np.column_stack([self.encode(X), y])
+        return pd.util.hash_pandas_object(pd.DataFrame(np.where(pd.isna(cells), np.inf, cells)), index=False).to_numpy()
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """For encoded rows: a lower and an upper quantile, or each label's probability."""

@@ -120,7 +120,10 @@ class Questionnaire:
         return Interview(self._calibrated(), facts)
 
     def save(self, path: storage.PathLike, with_rows: bool = False) -> None:
-        """Write one file with the imputer and the calibration. `with_rows` is as in :meth:`tabvae.Imputer.save`."""
+        """Write one file with the imputer and the calibration. `with_rows` is as in :meth:`tabvae.Imputer.save`.
+
+        Of the calibration rows, the file reveals each number's range, and the target's values that occur twice or more.
+        """
         policy = self._calibrated()
         scope, settings = policy.scope, dict(policy.settings)
         imputer, tensors = policy.imputer.state(with_rows)

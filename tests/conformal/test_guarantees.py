@@ -13,6 +13,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from tabvae import Imputer, MaskedCQR, MaskedSets, Questionnaire
 from tabvae.conformal.ours.outcomes import snap
@@ -177,18 +179,34 @@ def fitted_here(kind, X, y, **options):
 
 
 @pytest.mark.parametrize(("kind", "name"), [("intervals", "y"), ("sets", "ill")])
-@pytest.mark.parametrize("way", ["named", "taken from X", "by position"])
+@pytest.mark.parametrize("way", ["named", "taken from X", "by position", "as an array", "with gaps"])
 def test_the_outcomes_column_is_never_read(kind, name, way):
     def results(train, held, new, **options):
-        estimator = fitted_here(kind, train, TRAIN[name], **options).calibrate(held, HELD[name])
+        y = TABLE[name].to_numpy() if way == "as an array" else TABLE[name]
+        estimator = fitted_here(kind, train, y[:100], **options).calibrate(held, y[100:250])
         return estimator.predict_set(new) if kind == "sets" else estimator.predict_interval(new)
 
     train, held, new = (rows[["age", name, "dose"]] for rows in (TRAIN, HELD, NEW))
     expected = results(*(rows.drop(columns=name) for rows in (train, held, new)))
-    options = {"named": {"target": name}, "taken from X": {}, "by position": {"target": 1}}[way]
+    options = {"named": {"target": name}, "by position": {"target": 1}}.get(way, {})
+    if way == "with gaps":
+        train = train.assign(**{name: train[name][::2]})
     for rows in new, new.assign(**{name: 7}), new.drop(columns=name):
         tables = [table.to_numpy() if way == "by position" else table for table in (train, held, rows)]
         same(results(*tables, **options), expected)
+
+
+def test_a_feature_that_equals_the_outcome_on_the_calibration_rows_is_no_outcome():
+    X = TABLE[["age"]].assign(test=TABLE.ill.mask(TABLE.index < 5, 1 - TABLE.ill))
+    sets = MaskedSets(model=LogisticRegression().fit(X[:100], TRAIN.ill)).calibrate(X[100:250], HELD.ill)
+    assert sets.predict_set(X[250:])[1].equals(NEW.ill == 1)
+
+
+def test_training_rows_with_labels_and_gaps_are_refused_with_no_warning():
+    X = TABLE[["age"]].assign(town=["Ayr", None, "Bath"] * 100, ward=pd.Series([1, 2, None] * 100, dtype=object))
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
+    with warnings.catch_warnings(action="error"), pytest.raises(ValueError, match="34 of the 34"):
+        MaskedSets(model=model).fit(X[:100], TRAIN.ill).calibrate(X[:100:3], TRAIN.ill[::3])
 
 
 def test_a_model_that_was_fitted_on_the_outcomes_column_is_refused():

@@ -49,7 +49,7 @@ class Calibrated(BaseEstimator):
     def fit(self, X: Table, y: ArrayLike) -> Self:
         """Fit what is yet to be fitted, and forget any calibration. NaN marks a gap."""
         truth = self._outcomes(X, y)
-        if predictor := self._fit(X, truth, outcome_column(X, truth, self.target)):
+        if predictor := self._fit(X, truth, outcome_column(X, truth, self.target, any_name=True)):
             predictor.fitted_on = predictor.hashes(X, outcome_codes(truth, predictor.labels))
         self._forget()
         self.fitted_ = predictor
@@ -80,7 +80,7 @@ class Calibrated(BaseEstimator):
             raise NotFittedError("Call fit with the training rows before calibrate.")
         if isinstance(self.model, Imputer):
             return ImputerTarget(self.model, self.target, self.alpha, self.of_labels)
-        return OwnModels(self.model, X, outcome_column(X, y, self.target))
+        return OwnModels(self.model, X, outcome_column(X, y, self.target, any_name=False))
 
     def _outcomes(self, X: Table, y: ArrayLike) -> pd.Series:
         self._check_parameters()

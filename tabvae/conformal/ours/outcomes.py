@@ -38,11 +38,20 @@ def outcome_codes(y: pd.Series, labels: Sequence[Any] = ()) -> np.ndarray:
     return np.array([places[value] for value in y.tolist()])
 
 
-def outcome_column(X: Table, y: pd.Series, target: Hashable) -> Hashable:
-    """The column of `X` that holds the outcome: the `target`, or else the one that `y` was taken from."""
+def outcome_column(X: Table, y: pd.Series, target: Hashable, any_name: bool) -> Hashable:
+    """The column of `X` that holds the outcome: the `target`, or else one whose values are those of `y`.
+
+    It must have `y`'s name; or, with `any_name`, no gaps. On a few calibration rows a mere feature can equal a label.
+    """
     frame = as_frame(X)
-    is_column = target not in frame and y.name in frame and frame[y.name].tolist() == y.tolist()
-    return y.name if is_column else target
+    if target in frame:
+        return target
+    for name, column in frame.items():
+        observed = column.notna().to_numpy()
+        is_candidate = name == y.name or (any_name and observed.all())
+        if is_candidate and column[observed].tolist() == y[observed].tolist():
+            return name
+    return target
 
 
 def label_parts(y: np.ndarray, labels: int, per_class: bool) -> list[np.ndarray]:
