@@ -48,7 +48,7 @@ class Policy(ImputerTarget):
         of_labels = self.size is not None or settings["target"] in [column.name for column in schema.labels]
         super().__init__(imputer, settings["target"], settings["alpha"], of_labels)
         questions = {name: settings[name] for name in ("costs", "strategy", "groups", "unaskable", "budget")}
-        self.plan = Plan.of(schema, self.target, **questions)
+        self.plan = Plan(schema, self.target, **questions)
         known = [name for name in settings["known"] if not (schema.subject and name == schema.subject.name)]
         self.known = torch.zeros(len(schema.modelled), dtype=torch.bool)
         self.known[schema.positions(known, "known column")] = True
@@ -79,7 +79,7 @@ class Policy(ImputerTarget):
 
     def begin(self, answers: pd.DataFrame, rows: Batch) -> Cases:
         """Cases before their first question. A known column that a row lacks counts as its "don't know"."""
-        state = Progress.start(rows.observed & self.known, (~self.known).expand_as(rows.observed))
+        state = Progress(rows.observed & self.known, (~self.known).expand_as(rows.observed))
         beliefs = self.belief(rows.showing(state.observed))
         return Cases(answers, rows, state, beliefs[:, None], np.empty((len(rows), 0), int))
 
