@@ -18,7 +18,6 @@ from . import (
     imputation,
     inference,
     intervals,
-    liver_trial,
     peers,
     questions,
     real_gaps,
@@ -126,7 +125,6 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "diagnosis": (diagnosis.questionnaires, grid(dataset=diagnosis.TABLES, alpha=[0.1], seed=range(3))),
     "inference": (inference.ours, inference.OUR_KEYS),
     "inference-peers": (inference.peers, inference.PEER_KEYS),
-    "inference-seeds": (liver_trial.seeds, grid(compatible=[False, True], seed=range(20))),
     "sampling": (benchmarks.sampling, grid(repeat=range(5), model=PAPER_MODELS)),
     "speed": (benchmarks.measure, benchmarks.KEYS),
 }
