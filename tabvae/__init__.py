@@ -6,30 +6,20 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
 
-__all__ = [
-    "Imputer",
-    "MaskedCQR",
-    "MaskedSets",
-    "Questionnaire",
-    "TableFile",
-    "acquire",
-    "impute_many",
-    "load_dataset",
-    "oracle_length",
-    "pool",
-    "pool_test",
-    "read_table",
-    "write_table",
-]
-
-if TYPE_CHECKING:
-    from .acquisition import acquire
-    from .conformal import MaskedCQR, MaskedSets, oracle_length
-    from .datasets import load_dataset
-    from .files import TableFile, read_table, write_table
-    from .imputer import Imputer
-    from .multiple import impute_many, pool, pool_test
-    from .questionnaire import Questionnaire
+if TYPE_CHECKING:  # `as` tells a type checker that the name is public
+    from .acquisition import acquire as acquire
+    from .conformal import MaskedCQR as MaskedCQR
+    from .conformal import MaskedSets as MaskedSets
+    from .conformal import oracle_length as oracle_length
+    from .datasets import load_dataset as load_dataset
+    from .files import TableFile as TableFile
+    from .files import read_table as read_table
+    from .files import write_table as write_table
+    from .imputer import Imputer as Imputer
+    from .multiple import impute_many as impute_many
+    from .multiple import pool as pool
+    from .multiple import pool_test as pool_test
+    from .questionnaire import Questionnaire as Questionnaire
 else:  # importing torch takes seconds, so each name is loaded at its first use
     _HOMES = {
         "acquisition": ["acquire"],
@@ -40,6 +30,7 @@ else:  # importing torch takes seconds, so each name is loaded at its first use
         "multiple": ["impute_many", "pool", "pool_test"],
         "questionnaire": ["Questionnaire"],
     }
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
 
     def __getattr__(name: str) -> object:
         for home, names in _HOMES.items():

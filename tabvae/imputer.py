@@ -275,8 +275,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 self.model_ = self._build(kind, self.schema_, kind.Settings(**own_settings(kind, state["recipe"])))
             self.model_.eval().load_state_dict(tensors)
         except (ValueError, RuntimeError) as error:
-            lacking = f"The file's model is the {name}, whose settings or layers {kind.__name__} lacks: {error}"
-            raise (error if name in MODELS else storage.NeedsCode(lacking)) from None
+            if name in MODELS:
+                raise
+            lacking = f"The file's model is the {name}, whose settings or layers {kind.__name__} lacks."
+            raise storage.NeedsCode(lacking) from error
         return self
 
     def _read_to_fill(self, X: Table) -> tuple[pd.DataFrame, Batch]:

@@ -67,6 +67,16 @@ def test_it_loads_when_given_its_class(imputer, table, tmp_path):
         Imputer.load(tmp_path / "model", model=Standard)
 
 
+def test_a_class_whose_layers_have_other_sizes_is_not_blamed_on_the_file(imputer, tmp_path):
+    class Narrow(Plain):
+        def __init__(self, layout, recipe):
+            super().__init__(layout, replace(recipe, hidden=3))
+
+    imputer.save(tmp_path / "model")
+    with pytest.raises(ValueError, match="^The file's model is the class Plain.*Narrow lacks"):
+        Imputer.load(tmp_path / "model", model=Narrow)
+
+
 @pytest.mark.parametrize("method", ["set_encoding", "features", "encode"])
 @pytest.mark.parametrize("elbo", ["all", "joint"])
 def test_no_encoder_is_shown_a_hidden_value(method, elbo, table):

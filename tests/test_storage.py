@@ -58,6 +58,12 @@ def test_saving_over_a_private_file_keeps_it_private(people, tmp_path):
     assert (tmp_path / "model").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize("kind", [set, pd.Series, np.array, lambda names: dict.fromkeys(names).keys()])
+def test_any_collection_of_names_that_fit_takes_can_be_saved(kind, people, tmp_path):
+    Imputer("p-pvae", max_steps=2, categorical=kind(["children"])).fit(people).save(tmp_path / "model")
+    assert Imputer.load(tmp_path / "model").categorical == ["children"]
+
+
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     path = tmp_path / "model"
     path.write_text("old")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib.resources import files
+from pathlib import Path
 
 import pandas as pd
 from sklearn.datasets import load_iris, load_wine
@@ -33,8 +33,7 @@ class Dataset:
 
 
 def packaged(name: str) -> pd.DataFrame:
-    with (files(__name__) / f"{name}.csv").open() as file:
-        return pd.read_csv(file, dtype=float)
+    return pd.read_csv(Path(__file__).with_name(f"{name}.csv"), dtype=float)
 
 
 def boston() -> Dataset:

@@ -46,7 +46,7 @@ def to_json(value: Any) -> Any:
         return to_json(vars(value))
     if isinstance(value, dict):
         return {"dict": [to_json(list(item)) for item in value.items()]}
-    if isinstance(value, list | np.ndarray | pd.Index):
+    if pd.api.types.is_list_like(value) and not isinstance(value, tuple | frozenset):  # those two can be names
         return [to_json(item) for item in value]
     for tag, (kind, write, _) in TAGGED.items():
         if isinstance(value, kind):

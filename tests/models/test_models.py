@@ -156,6 +156,24 @@ def test_a_transformer_may_have_no_blocks(name, people):
     assert len(imputer.model_.blocks) == 0 and imputer.transform(people).notna().all(axis=None)
 
 
+@pytest.mark.parametrize("name", PAPER_MODELS)
+@pytest.mark.parametrize("settings", [{"sizes": "authors"}, {"embedding": 5, "width": 9, "heads": 3}], ids=str)
+def test_an_image_can_be_learned_at_any_sizes(name, settings):
+    pixels = np.random.default_rng(0).random((10, 6))
+    imputer = Imputer(name, max_steps=2, image_shape=(2, 3), settings=own_settings(MODELS[name], settings)).fit(pixels)
+    assert np.isfinite(imputer.transform(np.where(pixels > 0.5, np.nan, pixels))).all()
+
+
+def test_rows_are_alike_only_in_what_a_model_is_shown():
+    cells = torch.tensor([[1.0, 5], [1, 6], [1, 0], [1, 5], [2, 5]])
+    rows = Batch(cells, torch.tensor([[True, False]] * 5), subject=torch.tensor([0, 0, 0, 1, 0]))
+    rows.observed[2, 1] = True
+    distinct, place = rows.distinct()
+    assert len(distinct) == 4 and place[0] == place[1]
+    for part in "x", "observed", "subject":
+        assert torch.equal(getattr(distinct[place], part), getattr(rows, part))
+
+
 def test_a_recipe_holds_its_own_models_settings_alone():
     recipes = {name: vars(recipe_for(name, 100, 3, False, {})) for name in MODELS}
     assert [name for name, recipe in recipes.items() if "heads" in recipe] == PAPER_MODELS[1:]

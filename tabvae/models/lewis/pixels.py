@@ -12,10 +12,10 @@ from .tokens import Tokens
 
 def fourier_features(points: Tensor, size: int, heads: int, highest: float) -> Tensor:
     """Features of (n, 2) positions whose dot product, within each head, falls with distance."""
-    k = torch.arange(size // 2).view(-1, heads).T.flatten()
+    k = (torch.arange(math.ceil(size / 2)) % heads).argsort(stable=True)  # the frequencies, dealt out to the heads
     radius, angle = highest * ((k + 1) / len(k)).sqrt(), k * math.pi * (3 - 5**0.5)  # a sunflower fills the disc evenly
     phase = points @ torch.stack([radius * angle.cos(), radius * angle.sin()])
-    return torch.stack([phase.cos(), phase.sin()], -1).flatten(1)
+    return torch.stack([phase.cos(), phase.sin()], -1).flatten(1)[:, :size]
 
 
 def grid(count: int) -> Tensor:
