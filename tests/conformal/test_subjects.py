@@ -75,7 +75,7 @@ def test_whole_rows_are_predicted_only_to_imagine_their_answers(imputer, monkeyp
     MaskedSets(model=imputer, target="kind").calibrate(NEW, NEW.kind).predict_set(NEW)
     assert whole and not any(whole)
     Questionnaire(imputer, "y", budget=2, groups={"both": ["a", "b"]}).calibrate(NEW)
-    assert sum(whole) == 1 + len(NEW)  # the empty row, and then each row before its second question
+    assert sum(whole) == 1 + NEW.kind.nunique()  # the empty row, and then one for each answer to the first question
 
 
 def test_a_new_subject_counts_once_however_many_visits_it_has(imputer):
