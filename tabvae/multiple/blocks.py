@@ -33,7 +33,7 @@ def find_blocks(features: Features, table: np.ndarray, missing: np.ndarray) -> l
     for first in np.argsort(-ties.sum(0)).tolist():
         while block := block_around(first, left, ties):
             blocks.append(block)
-            left[np.ix_(left[:, block].all(1), block)] = False
+            left[:, block] &= ~left[:, block].all(1, keepdims=True)
             ties = ties_in(left)
     explained = {j: explained_share(features, table, j, ~missing[:, j]) for j in set().union(*blocks)}
     return [sorted(block, key=explained.__getitem__) for block in blocks]
@@ -48,7 +48,8 @@ def correlations(covariance: np.ndarray, rows: int) -> np.ndarray:
 
 def block_around(first: int, missing: np.ndarray, ties: np.ndarray) -> list[int]:
     """Add the columns with the most ties and shared gaps, one by one. The block is the largest set with none loose."""
-    members, rows, block = [first], missing[missing[:, first]], []
+    block: list[int] = []
+    members, rows = [first], missing[missing[:, first]]
     fewest = RARE * len(rows)
     while True:
         counts = rows.sum(0)
@@ -58,7 +59,7 @@ def block_around(first: int, missing: np.ndarray, ties: np.ndarray) -> list[int]
             return block
         members = [*members, int(gains.argmax())]
         rows = rows[rows[:, members[-1]]]
-        if ties[np.ix_(members, members)].sum(0).min() > LOOSE:
+        if ties[members][:, members].sum(0).min() > LOOSE:
             block = members
 
 

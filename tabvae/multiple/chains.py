@@ -58,13 +58,12 @@ class Chains:
 
     def plan(self, guess: Guess, first: Collection[int] = (), verbose: bool = False) -> list[Column]:
         """The draws of a sweep: each block's columns, led by any of `first`, and then each column's other gaps."""
-        start, missing = self.tables[0], ~self.observed
+        start, left, blocks = self.tables[0], ~self.observed, []
         unknown = ~np.column_stack([self.clusters.known(*each) for each in zip(start.T, self.observed.T, strict=True)])
-        blocks, left = [], missing.copy()
         for block in find_blocks(self.features, start, unknown):
             rows = np.flatnonzero(unknown[:, block].all(1))
             blocks.append((sorted(block, key=lambda j: j not in first), rows))
-            left[np.ix_(rows, block)] = False
+            left[rows[:, None], block] = False
         blocks += [([j], np.flatnonzero(left[:, j])) for j in np.flatnonzero(left.any(0)).tolist()]
         return [
             Column(j, start[:, j], self.observed[:, j], gaps, block, guess(self.shown(j, gaps), j), self.clusters)

@@ -30,8 +30,8 @@ Rule = Callable[[Any], Any]
 
 FEWEST_DONORS = 10
 
-MOST_STORED_ROWS = 1000
-"""On a long table the fit is lightened. Held-out guesses never ask its trees, and their cost grows with these rows."""
+LIGHTER = {"rounds": 0, "stored_rows": 1000}
+"""On a long table the fit is lightened. Held-out guesses never ask its trees, and their cost grows with the rows."""
 
 REACH, EXTRA_VALUES = 3, 2000
 """For a rule or an analysis, a number may take so many further values, up to `REACH` deviations beyond its range."""
@@ -97,9 +97,8 @@ def impute_many(
         chosen_cells(X, where)  # a misspelt name should not have to wait for the fit
     planned = analysis_of(X, analysis, family, event)
     imputer = Imputer(random_state=random_state, **options)
-    if np.ndim(X) == 2 and getattr(recipe := imputer.recipe_for(*np.shape(X)), "rounds", 0):
-        lighter = {"rounds": 0, "stored_rows": min(recipe.stored_rows, MOST_STORED_ROWS)}
-        imputer.set_params(settings=lighter | (imputer.settings or {}))
+    if np.ndim(X) == 2 and getattr(imputer.recipe_for(*np.shape(X)), "rounds", False):
+        imputer.set_params(settings=LIGHTER | (imputer.settings or {}))
     return tables_from(imputer.fit(X), X, n, where, valid, planned, sweeps)
 
 
@@ -137,7 +136,6 @@ def tables_from(
     extended = valid is not None or analysis is not None
     numbers = tuple(with_values(column, frame[column.name], extended) for column in schema.numbers)
     schema = replace(schema, numbers=numbers)
-
     drawn_for = {name: getattr(analysis, name, None) for name in ("formula", "family", "event")}
 
     def decode(table: np.ndarray) -> Table:
@@ -164,7 +162,7 @@ def tables_from(
     trace = trace_of(chains.run(columns, steps, sweeps, imputer.verbose), observed, schema)
 
     grids, has_gaps, tables = {j: column.encoded_values for j, column in enumerate(numbers)}, wanted.any(1), []
-    for table, weights in zip(progress(chains.tables, "Checking"), chains.weights, strict=True):
+    for table, weights in zip(progress(chains.tables, "Checking", imputer.verbose), chains.weights, strict=True):
         table = redraw(table, weights, list(chains.matchers.values()), grids, failing, has_gaps)
         refuse(failing(table), has_gaps, frame.index)
         tables.append(decode(table))

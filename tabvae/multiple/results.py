@@ -18,7 +18,7 @@ def checked(results: Iterable[Any]) -> list[Any]:
                 "pool takes fitted statsmodels results, or else estimates and their variances, and was given a "
                 f"{kind_of(result)}. {advice}"
             )
-        if np.ndim(outcome := getattr(model_of(result), "endog", None)) == 1 and np.ptp(outcome) == 0:
+        if np.ndim(outcome := getattr(model_of(result), "endog", 0)) == 1 and np.ptp(outcome) == 0:
             raise ValueError(f"The outcome {result.model.endog_names!r} has the same value in every row.")
     lacking = [inestimable(result) for result in results]
     if results and (terms := set.union(*lacking) - set.intersection(*lacking)):

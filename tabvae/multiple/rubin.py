@@ -22,7 +22,8 @@ def pool(
     Rubin (1999), https://doi.org/10.1093/biomet/86.4.948.
 
     A Cox model, or a formula with an interaction, a power or a log, is refused if :func:`impute_many` drew its tables
-    without that `analysis`, since they would shrink its terms. The error gives the call to make.
+    without that `analysis`, since they would shrink its terms. The error gives the call to make. A table says
+    what it was drawn for in its `attrs`, and one that does not is taken on trust.
 
     Arguments:
         estimates: One fitted statsmodels result for each table: of a linear, generalised, multinomial, mixed or Cox
@@ -124,7 +125,9 @@ def chosen_terms(terms: Any, known: list[Hashable], result: Any) -> list[Hashabl
     columns = {":".join(factors): names_of(result)[place] for factors, place in terms_of(model_of(result)).items()}
     chosen = []
     for term in [terms] if isinstance(terms, str | int) else terms:
-        if not (found := [key for key, name in names.items() if term in (key, name) or name in columns.get(term, ())]):
+        if not (
+            found := [key for key, name in names.items() if term in (key, name) or name in columns.get(str(term), ())]
+        ):
             raise ValueError(f"The results have no term {term!r}; choose from {known[:30]}.")
         chosen += found
     if not chosen:
