@@ -1,7 +1,7 @@
 """Tables in files. A file's cells are read as they are written, and kept, so that writing changes only the gaps."""
 
 from ..schema.spelling import GAPS
-from .doubt import Assumption, Doubt
+from .options import Assumption, Doubt
 from .table import TableFile, read_table
 from .writing import write_table
 

@@ -8,14 +8,12 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype, is_string_dtype, pandas_dtype
 
-from ..messages import brief
-from ..schema.spelling import GAPS_AMONG_NUMBERS, is_among
-from . import clocks, dates
-from .doubt import assume, doubt
-from .gaps import doubt_gaps, find_gaps
+from ..messages import Message, Options, brief
+from ..schema.spelling import DASHES, GAPS, GAPS_AMONG_NUMBERS, is_among
+from .dates import CLOCK, DATE, read_clocks, read_dates, spell_clocks, spell_dates
 from .layout import MOSTLY
 from .numbers import Marks, read_numbers_or_labels
-from .options import ColumnOptions, listed
+from .options import ColumnOptions, assume, doubt, listed
 
 
 def read_columns(cells: pd.DataFrame, positions: dict[Hashable, int], given: dict[str, Any]) -> dict[Any, "Column"]:
@@ -55,7 +53,7 @@ class Column:
         if converter := options["converters"]:
             return cells.map(converter)
         if set(options.keys) & set(options.given["parse_dates"]) and infer_dtype(cells) != "datetime":
-            return dates.read(text, options, named=True)
+            return read_dates(text, options, named=True)
         if typed and set(map(type, cells)) == {datetime.time, datetime.timedelta}:  # durations, some under a day
             return pd.to_timedelta(cells.map(lambda cell: str(cell) if type(cell) is datetime.time else cell))
         if dtype is None:
@@ -68,13 +66,13 @@ class Column:
         text = self.text
         if text.empty:
             return text.astype("Int64")
-        true, false = (is_among(text, [word, *listed(self.options[f"{word}_values"])]) for word in ("true", "false"))
-        if (true | false).all():
-            return true.astype("boolean")
-        if text.str.fullmatch(dates.DATE).mean() > MOSTLY:
-            return dates.read(text, self.options, named=False)
-        if text.str.fullmatch(clocks.CLOCK).all():
-            return clocks.read(text)
+        true, false = ([word, *listed(self.options[f"{word}_values"])] for word in ("true", "false"))
+        if is_among(text.drop_duplicates(), true + false).all():
+            return is_among(text, true).astype("boolean")
+        if text.str.fullmatch(DATE).mean() > MOSTLY:
+            return read_dates(text, self.options, named=False)
+        if text.str.fullmatch(CLOCK).all():
+            return read_clocks(text)
         return read_numbers_or_labels(text, self.options)
 
     def warn_of_labels(self, sure_gaps: set[str]) -> None:
@@ -91,26 +89,70 @@ class Column:
         """Cells for these values. One that the column has keeps its commonest spelling, and typed cells stay typed."""
         counts = self.cells.groupby([self.values.to_numpy(object), self.cells.to_numpy(object)], sort=False).size()
         known = dict(counts.sort_values().index.tolist())
-        new = fills[[value not in known for value in fills]].drop_duplicates()
+        new = fills[[value not in known for value in fills.tolist()]].drop_duplicates()
         if len(new) and self.is_text:
             if is_numeric_dtype(self.values):
                 known |= zip(new, self.marks.spell(new, self.text), strict=True)
             elif self.values.dtype.kind == "M":
-                known |= zip(new, dates.spell(new, self.text, self.values, self.options["date_format"]), strict=True)
+                known |= zip(new, spell_dates(new, self.text, self.values, self.options["date_format"]), strict=True)
             elif self.values.dtype.kind == "m":
-                known |= zip(new, clocks.spell(new, self.text), strict=True)
+                known |= zip(new, spell_clocks(new, self.text), strict=True)
         return pd.Series([known.get(value, value) for value in fills.astype(object)], fills.index, dtype=object)
 
-    def exported(self, values: pd.Series, cells: pd.Series, for_r: bool) -> pd.Series:
-        """The `values` for another format, or the text of their `cells` where a value would say something else."""
-        text = cells.astype("string").where(values.notna())
-        if for_r and values.dtype.kind in "if":
-            return self.marks.plain(text) if self.is_text and values.dtype.kind == "f" else values
-        says_more = values.dtype.kind == "m" or getattr(values.dtype, "tz", None) or self.text.str.endswith("%").any()
-        return text if self.is_text and says_more else values
+    def exported(self, values: pd.Series, fills: pd.Series | None, for_r: bool) -> pd.Series:
+        """The filled `values` for another format, or their cells' text where a value would say something else."""
+        kind, has_zone = values.dtype.kind, getattr(values.dtype, "tz", None)
+        keeps_text = kind == "f" if for_r and kind in "if" else self.text.str.endswith("%").any()
+        if not (self.is_text and (keeps_text or kind == "m" or has_zone)):
+            return values
+        text = pd.concat([self.text, None if fills is None else self.spell(fills).astype("string")])
+        return self.marks.plain(text) if for_r and kind == "f" else text
 
     @property
     def number_format(self) -> str | None:
         """A workbook's format that shows the numbers as the file's text does, if they all have the same decimals."""
         decimals = set(self.marks.decimals(self.text)) if self.is_text and self.values.dtype.kind == "f" else ()
         return "0." + "0" * max(decimals) if len(decimals) == 1 and max(decimals) else None
+
+
+def find_gaps(text: pd.Series, options: ColumnOptions) -> pd.Series:
+    """An empty cell is always a gap, and a minus sign beside plus signs is a label."""
+    usual = {None: GAPS, True: [*GAPS, "None"], False: []}[options["keep_default_na"]]
+    if text.isin(["+", "++", "+++"]).any():
+        usual = [word for word in usual if word not in DASHES]
+    words = text.drop_duplicates()
+    others = words[~is_among(words, [*GAPS, *GAPS_AMONG_NUMBERS])]
+    if usual and len(others) and others.str.match(r"[-+]?[.,]?\d").all():
+        usual = usual + GAPS_AMONG_NUMBERS
+    own = listed(options["na_values"])
+    missing = text.isin(words[is_among(words, ["", *usual, *map(str, own)])])
+    if codes := pd.to_numeric(pd.Series(own, dtype=object), errors="coerce").dropna().tolist():  # -99 is -99.0 too
+        missing |= Marks.of(options.given).floats(text).isin(codes)
+    return missing & (options["na_filter"] is not False)
+
+
+def are_codes(labels: pd.Series, longest: int) -> bool:
+    """Whether most labels are a few capitals, such as EU."""
+    return labels.str.fullmatch(f"[A-Z][A-Z0-9]{{1,{longest - 1}}}").astype(float).mean() > 0.5
+
+
+def doubt_gaps(labels: pd.Series, gap_words: list[str], sure_gaps: set[str], options: ColumnOptions) -> None:
+    """Speak of a gap word that may be one of the `labels`, such as NA beside EU, and of a label that may be a gap.
+
+    It is a doubt, unless the file also has that word among its numbers: the `sure_gaps`. Among codes of two letters,
+    NA is always one.
+    """
+    name, keep = options.name, Options(keep_default_na=False)
+    suspects = [*DASHES, "NA"] if are_codes(labels, longest=5) else DASHES
+    if labels.str.fullmatch("[A-Z][a-z]?").astype(float).mean() > 0.5:
+        suspects = [*suspects, "Na"]  # beside K and Mg
+    for word in sorted(set(gap_words) & set(suspects) - set(listed(options["na_values"]))):
+        cause = f"In column {brief(name)}, {word!r} may be a label, but by default it marks a gap."
+        message = Message(f"{cause} To keep it, pass ", keep, "; if it is a gap, ", options.as_gaps([word]), ".")
+        if word in sure_gaps and not (word == "NA" and are_codes(labels, longest=2)):
+            warnings.warn(message, stacklevel=2)
+        else:
+            doubt(message)
+    if options["keep_default_na"] is not False and labels.isin(["."]).any():
+        cause = f"Column {brief(name)} has '.' among its labels."
+        doubt(f"{cause} If that is a gap, pass ", options.as_gaps(["."]), "; if it is a label, ", keep, ".")

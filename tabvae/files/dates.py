@@ -1,4 +1,4 @@
-"""Dates as text, in both directions."""
+"""Dates and clock times as text, in both directions."""
 
 import re
 import warnings
@@ -9,8 +9,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from ..messages import Options, brief, either
-from .doubt import assume
-from .options import ColumnOptions
+from .options import ColumnOptions, assume
 
 MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
 ISO_DATE = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}([ T].*)?"
@@ -20,12 +19,15 @@ LATEST_YEAR = 2068
 """By default a year of two digits is no later than this, as in pandas."""
 ZONE = r".*:[\d.]+( ?(?:Z|UTC|[+-]\d\d:?\d\d))"
 """A time that ends in a zone, which is the one group."""
+CLOCK = r"(\d+):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?( ?[AaPp][Mm])?"
+"""Such as 08:30, 8:30 PM or 26:05:00. Times of day are read as durations too."""
 EXAMPLES = 20
 
 
 def parsed(text: pd.Series, form: str, dayfirst: bool = False) -> pd.Series:
     """NaT where a cell does not fit the format. Times in several zones are put in UTC."""
     utc = text.dropna().str.extract(f"{ZONE}$", expand=False).nunique(dropna=False) > 1
+    text = text.str.replace(r"(?i)(sep)t\b", r"\1", regex=True)  # British spreadsheets write Sept
     return pd.to_datetime(text, format=form, dayfirst=dayfirst, utc=utc, errors="coerce")
 
 
@@ -42,7 +44,7 @@ def formats_that_fit(text: pd.Series) -> list[str]:
     return [form for form in sorted(forms) if parsed(text, form).notna().all()]
 
 
-def read(text: pd.Series, options: ColumnOptions, named: bool) -> pd.Series:
+def read_dates(text: pd.Series, options: ColumnOptions, named: bool) -> pd.Series:
     """Dates that begin with the year need no format. Others get the only one that fits, or any if `named` as dates."""
     form, dayfirst, year_first = options["date_format"], bool(options["dayfirst"]), text.str.fullmatch(ISO_DATE)
     others = text[~year_first]
@@ -91,7 +93,7 @@ def refusal(text: pd.Series, options: ColumnOptions) -> ValueError:
     return options.refusal("has dates in several formats. Pass ", mixed, ", and if days come first, ", dayfirst)
 
 
-def spell(values: pd.Series, like: pd.Series, known: pd.Series, form: str | None) -> list[str]:
+def spell_dates(values: pd.Series, like: pd.Series, known: pd.Series, form: str | None) -> list[str]:
     """The values in the format that best turns the `known` dates into their cells, `like`, and in the first's zone."""
     zone = "".join(re.findall(f"{ZONE}$", like.iloc[0]))
     decimals = len("".join(re.findall(r":\d\d\.(\d+)", like.iloc[0])))
@@ -112,3 +114,27 @@ def spell(values: pd.Series, like: pd.Series, known: pd.Series, form: str | None
     styles = product([*forms, "%Y-%m-%d %H:%M:%S"], ("", "d", "dm", "dmHI"), (str, str.upper, str.lower))
     best: tuple = max(styles, key=agreement)
     return [written(date, *best) for date in values]
+
+
+def read_clocks(text: pd.Series) -> pd.Series:
+    hours, minutes, seconds, fraction, half = (part for _, part in text.str.extract(CLOCK).fillna("").items())
+    hours = hours.astype(int)
+    hours = hours.where(half == "", hours % 12 + 12 * half.str.contains("[Pp]").astype(int))
+    seconds = ("0" + seconds + "." + fraction).astype(float)
+    return pd.to_timedelta(3600 * hours + 60 * minutes.astype(int) + seconds, "s")
+
+
+def spell_clocks(values: pd.Series, like: pd.Series) -> list[str]:
+    """The values with the padding, the seconds and the kind of clock that the cells `like` have."""
+    parts = like.str.extract(CLOCK).fillna("")
+    padding, has_seconds, decimals = parts[0].str.len().min(), (parts[2] != "").any(), parts[3].str.len().max()
+    half, cells = parts[4].max(), []
+    for value in values:
+        minutes, seconds = divmod(round(value.total_seconds(), decimals), 60)
+        hours, minutes = divmod(int(minutes), 60)
+        ending = f":{seconds:0{2 + decimals + bool(decimals)}.{decimals}f}" if has_seconds else ""
+        if half:
+            letter = "AP"[hours >= 12] if half.isupper() else "ap"[hours >= 12]
+            hours, ending = (hours - 1) % 12 + 1, ending + half[:-2] + letter + half[-1]
+        cells.append(f"{hours:0{padding}}:{minutes:02}{ending}")
+    return cells

@@ -9,10 +9,9 @@ import pandas as pd
 
 from ..messages import Message, Options, brief
 from ..schema.spelling import DASHES, GAPS, LIKE_A_NUMBER
-from .clocks import CLOCK
-from .dates import DATE
-from .doubt import assume, doubt
+from .dates import CLOCK, DATE
 from .numbers import PERCENT, Marks
+from .options import assume, doubt
 
 TOP_ROWS = 200
 """How much of a file is looked at to find its separator, its sheet and its header."""

@@ -11,8 +11,7 @@ import pandas as pd
 from ..messages import Options, brief, either
 from ..schema.guess import stray_among_numbers
 from ..schema.spelling import GAPS, GAPS_AMONG_NUMBERS, LIKE_A_NUMBER, SPACES, is_among, number_pattern
-from .doubt import assume, doubt
-from .options import ColumnOptions
+from .options import ColumnOptions, assume, doubt
 
 PERCENT = f"[{SPACES}]?%"
 

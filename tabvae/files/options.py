@@ -1,11 +1,42 @@
-"""The options that say what a column's cells mean, and the advice that adds to them."""
+"""The options for reading, and the warnings and errors that advise them."""
 
+import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from pandas.api.types import is_list_like
 
 from ..messages import LONGEST_QUOTE, Message, Options, brief
+
+OURS = {
+    *("skiprows", "skipfooter", "nrows", "header", "names", "usecols", "index_col"),
+    *("na_values", "keep_default_na", "na_filter", "true_values", "false_values", "decimal", "thousands"),
+    *("dtype", "dtype_backend", "converters", "parse_dates", "date_format", "dayfirst", "latest_year"),
+}
+"""The options that say where the table is and what its cells mean. The others steer pandas' parser."""
+
+
+class Doubt(UserWarning):
+    """The file can be read in two ways, and the usual one was taken. The message names the options that settle it."""
+
+
+class Assumption(UserWarning):
+    """The file has one reading, which was taken. The message says what was assumed."""
+
+
+def doubt(*parts: str | Options) -> None:
+    warnings.warn(Message(*parts), Doubt, stacklevel=2)
+
+
+def assume(cause: str, *advice: str | Options, **options: object) -> None:
+    """Say that the file is read with these options, which the user can pass to make it quiet."""
+    warnings.warn(Message(f"{cause}, so it was read with ", Options(options), *advice, "."), Assumption, stacklevel=2)
+
+
+def for_pandas(options: dict[str, Any]) -> dict[str, Any]:
+    if in_parts := [name for name in ("chunksize", "iterator") if options.get(name)]:
+        raise TypeError(f"A table is read whole, so there is no option {in_parts[0]!r}.")
+    return {name: value for name, value in options.items() if name not in OURS}
 
 
 def listed(option: Any) -> list[Any]:

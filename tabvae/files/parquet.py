@@ -1,6 +1,5 @@
 """Parquet files, whose columns have types of their own."""
 
-from collections.abc import Hashable
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..messages import brief
-from .cells import check_unchanged
+from .writing import Fills, check_unchanged, with_index
 
 WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 """pyarrow cannot take rows from a view."""
 
 
 class Parquet:
-    """The `table` has pandas' own types, but whole numbers with gaps are no floats, and categories stay categories."""
+    """The `table` has pandas' own types, but whole numbers with gaps are no floats, and categories stay categories.
+
+    As in a `Grid`, `values` has the index too, and `rows` numbers them. No `columns` are text that needs reading.
+    """
+
+    has_names = True
+    columns: dict = {}
 
     def __init__(self, path: Path, content: bytes, options: dict[str, Any]) -> None:
         self.content, self.is_whole = content, not options
@@ -35,6 +40,7 @@ class Parquet:
         described = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
         categories = [column["name"] for column in described if column["pandas_type"] == "categorical"]
         self.table = table.astype(dict.fromkeys(table.columns.intersection(categories), "category"))
+        self.values, self.rows = with_index(self.table), pd.RangeIndex(len(table))
 
     def int96_unit(self) -> str:
         """Spark's and Hive's times count nanoseconds in any year. pyarrow's wrap around, outside 1677 to 2262."""
@@ -52,7 +58,7 @@ class Parquet:
     def copies_to(self, suffix: str) -> bool:
         return suffix == ".parquet" and self.is_whole
 
-    def copy(self, path: Path, fills: dict[Hashable, pd.Series]) -> None:
+    def copy(self, path: Path, fills: Fills) -> None:
         """Write the file with `fills`, each indexed by its rows' positions. Every column keeps its Arrow type."""
         table = pq.read_table(BytesIO(self.content), **self.unit)
         for name, values in fills.items():
@@ -62,4 +68,5 @@ class Parquet:
             parts = [*table[j].cast(kind).chunks, *pa.table({"new": values})[0].cast(kind, safe=False).chunks]
             table = table.set_column(j, table.field(j), pa.chunked_array(parts).take(order).cast(table[j].type))
         pq.write_table(table, path, use_deprecated_int96_timestamps=bool(self.int96))
-        check_unchanged(self.table.reset_index(drop=True), Parquet(path, path.read_bytes(), {}).table)
+        for name, found in Parquet(path, path.read_bytes(), {}).values.items():
+            check_unchanged(name, self.values[name], found)

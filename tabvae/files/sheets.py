@@ -1,13 +1,17 @@
-"""The XML of one sheet: the few cells that calamine misreads, and putting values in. Rows and columns count from 0."""
+"""A workbook's XML: the few cells that calamine misreads, and putting values in. Rows and columns count from 0."""
 
 import copy
 import datetime
 import posixpath
 import re
+import shutil
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from numbers import Number
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -15,13 +19,41 @@ from lxml import etree
 from openpyxl.utils import column_index_from_string, get_column_letter
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
-from .archive import Archive, Changes, Element
+Element = Any
+Changes = dict[str, Element | None]
+"""Some parts' new content. None removes a part."""
 
+MOST_MEGABYTES = 250
 WRITTEN_CELL = re.compile(rb"""<(?:\w+:)?c\b[^>]*\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>(?!</)""")
 TO_ESCAPE = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")
 BEFORE_CALC_PR = ("{*}sheets", "{*}functionGroups", "{*}externalReferences", "{*}definedNames")
 """Excel insists on the order of a workbook's elements."""
 NO_MACROS = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
+
+
+class Archive(ZipFile):
+    """The zip archive of a workbook. A part's name is matched in any letter case."""
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(BytesIO(content))
+        if (megabytes := sum(part.file_size for part in self.infolist()) / 1e6) > MOST_MEGABYTES:
+            raise ValueError(f"it unpacks to {megabytes:,.0f} MB, and the limit is {MOST_MEGABYTES}; save it as CSV")
+        if damaged := self.testzip():  # as is any part that is larger than it claims
+            raise ValueError(f"its part {damaged} is damaged")
+
+    def parsed(self, name: str) -> Element:
+        part = {part.casefold(): part for part in self.namelist()}[name.casefold()]
+        return etree.fromstring(self.read(part), etree.XMLParser(resolve_entities=False, huge_tree=True))
+
+    def copy(self, path: Path, changes: Changes) -> None:
+        changes = {name.casefold(): root for name, root in changes.items()}
+        with ZipFile(path, "w") as archive:
+            for part in self.infolist():
+                if (name := part.filename.casefold()) not in changes:
+                    with self.open(part) as source, archive.open(copy.copy(part), "w") as target:
+                        shutil.copyfileobj(source, target)
+                elif (root := changes[name]) is not None:
+                    archive.writestr(copy.copy(part), etree.tostring(root, xml_declaration=True, encoding="UTF-8"))
 
 
 def escaped(cell: Any) -> Any:

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from inspect import signature
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,13 +15,12 @@ from ..schema.columns import put
 from ..schema.frames import check_width
 from ..schema.spelling import rounded
 from ..storage import PathLike, atomic
-from .grid import Fills, Grid, is_unnamed
+from .grid import Grid, is_unnamed
 from .text import TextFile
-from .writing import TEXT, check_rows, with_index, write_frame
+from .writing import TEXT, Fills, check_rows, write_frame
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 THROUGH_PANDAS = {".dta": "read_stata", ".sav": "read_spss", ".sas7bdat": "read_sas", ".xpt": "read_sas"}
-OPTIONS = {*signature(pd.read_csv).parameters, *signature(pd.read_excel).parameters, "latest_year"}
 
 
 def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
@@ -35,8 +33,8 @@ def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
     return TableFile(path, **options).table
 
 
-def source_of(path: Path, options: dict[str, Any]) -> Any:
-    """A `TextFile`, a `Workbook` or a `Parquet`. The last two need libraries that may not be installed."""
+def opened(path: Path, options: dict[str, Any], check_width: Callable[[int], None]) -> Any:
+    """A `Grid` or a `Parquet`. Workbooks and Parquet need libraries that may not be installed."""
     if reader := THROUGH_PANDAS.get(suffix := path.suffix.lower()):
         lines = f"table = pandas.{reader}({str(path)!r}); table.to_parquet({str(path.with_suffix('.parquet'))!r})"
         raise ValueError(f"Cannot read {path.name}. Convert it in Python, which keeps its labels: {lines}")
@@ -44,15 +42,13 @@ def source_of(path: Path, options: dict[str, Any]) -> Any:
         from .parquet import Parquet
 
         return Parquet(path, path.read_bytes(), options)
-    if unknown := set(options) - OPTIONS:
-        raise TypeError(f"There is no option {unknown.pop()!r} for reading {path.name}.")
     if suffix in EXCEL:
         from .workbook import Workbook
 
-        return Workbook(path, path.read_bytes(), options)
+        return Grid(Workbook(path, path.read_bytes(), options), check_width)
     if suffix not in TEXT:
         raise ValueError(f"Cannot read {path.name}: the name must end in one of {', '.join(TEXT + EXCEL)} or .parquet.")
-    return TextFile(path, path.read_bytes(), options)
+    return Grid(TextFile(path, path.read_bytes(), options), check_width)
 
 
 def identity(path: Path) -> tuple[int, ...]:
@@ -70,37 +66,32 @@ class TableFile:
 
     def __init__(self, path: PathLike, *, check_width: Callable[[int], None] = check_width, **options: Any) -> None:
         options = {name: value for name, value in options.items() if value is not None or name == "header"}
-        self.path, self._source, self._grid = Path(path), source_of(Path(path), options), None
+        self.path, self._stored = Path(path), opened(Path(path), options, check_width)
         self._place, self._identity = self.path.resolve(), identity(self.path)
-        if self.path.suffix.lower() == ".parquet":
-            self.table, self.gap_words = self._source.table, {}
-            self._values, self._rows = with_index(self.table), pd.RangeIndex(len(self.table))
-        else:
-            self._grid = grid = Grid(self._source, options, check_width)
-            self._values, self._rows = grid.values, grid.rows  # `_values` has the empty rows, and the index
-            self.gap_words = {name: column.gap_words for name, column in grid.columns.items()}
-            self.table = self._values.loc[grid.rows].reset_index(drop=True)
-            if grid.index:
-                self.table = self.table.set_index(grid.index)
-                self.table.index.names = [None if is_unnamed(name) else name for name in grid.index]
+        self.table, self._values, self._rows = self._stored.table, self._stored.values, self._stored.rows
+        self.gap_words = {name: column.gap_words for name, column in self._stored.columns.items()}
 
     def write(self, filled: pd.DataFrame, path: PathLike) -> None:
         """Write the file with `filled`'s values in its gaps, rounded and spelled like their columns.
 
-        In the file's own format all else is copied. Another suffix gives the table alone, in that format. The new file
-        is read back before it takes its name, and is not kept if an observed cell differs.
+        In the file's own format all else is copied. Another suffix gives the table alone, in that format, and so does
+        leaving a column out with `usecols`. The new file is read back, and is not kept if an observed cell differs.
         """
-        path, fills, grid = self._output(path), self._fills(filled), self._grid
-        if self._source.copies_to(path.suffix.lower()):
+        path, fills, stored = self._output(path), self._fills(filled), self._stored
+        own, suffix = self.path.suffix.lower(), path.suffix.lower()
+        if stored.copies_to(suffix):
             with atomic(path) as temporary:
-                (grid or self._source).copy(temporary, fills)
+                stored.copy(temporary, fills)
             return
-        suffixes = {self.path.suffix.lower(), path.suffix.lower()}
-        alike = suffixes <= set(TEXT) or suffixes <= set(EXCEL)
-        table = grid.filled_cells(fills) if grid and alike else self._exported(fills, path)
-        if path.suffix.lower() != ".parquet":
+        if {own, suffix} <= set(TEXT) or {own, suffix} <= set(EXCEL):
+            table = stored.filled_cells(fills)
+        else:
+            table = self._exported(fills, suffix)
+        if suffix != ".parquet":
             table = table.rename(columns=lambda name: "" if is_unnamed(name) else name)
-        write_frame(table.reset_index(drop=True), path, self._formats(), header=grid is None or grid.has_names)
+        write_frame(table.reset_index(drop=True), path, self._formats(), header=stored.has_names)
+        if own == suffix != ".parquet":
+            warnings.warn(f"{path.name} holds the table alone, without any title, notes or styles.", stacklevel=2)
 
     def write_many(self, tables: Sequence[pd.DataFrame], path: PathLike) -> None:
         """Write completed tables one below another, for R's `mice::as.mids`. Text is as `read.csv` expects it.
@@ -110,10 +101,11 @@ class TableFile:
         if taken := {".imp", ".id"} & set(self._values):
             raise ValueError(f"{self.path.name} already has a column {taken.pop()!r}, which a long file needs.")
         path, ids = self._output(path), range(1, len(self.table) + 1)
-        exported = [self._exported(self._fills(table), path, long=True) for table in [self.table, *tables]]
+        suffix = path.suffix.lower()
+        exported = [self._exported(self._fills(table), suffix, for_r=suffix in TEXT) for table in [self.table, *tables]]
         parts = [table.loc[self._rows].set_axis(ids) for table in exported]
         long = pd.concat(dict(enumerate(parts)), names=[".imp", ".id"]).reset_index()
-        if path.suffix.lower() in TEXT:
+        if suffix in TEXT:
             for name in long.select_dtypes("bool"):
                 long[name] = long[name].astype("string").str.upper()
             if lost := [name for name, values in long.items() if values.astype(object).eq("NA").any()]:
@@ -149,7 +141,7 @@ class TableFile:
         if path.exists() and identity(path) in inputs:
             raise ValueError(f"The output is the input file, {path}; choose another name.")
         if self.path.suffix.lower() in EXCEL:
-            self._source.check_unmerged(self._rows)
+            self._stored.source.check_unmerged(self._rows)
         return path
 
     def _fills(self, filled: pd.DataFrame) -> Fills:
@@ -162,15 +154,15 @@ class TableFile:
         return fills
 
     def _formats(self) -> dict[Any, str | None]:
-        columns = self._grid.columns.items() if self._grid else ()
-        return {name: column.number_format for name, column in columns if column.number_format}
+        return {name: column.number_format for name, column in self._stored.columns.items()}
 
-    def _exported(self, fills: Fills, path: Path, long: bool = False) -> pd.DataFrame:
+    def _exported(self, fills: Fills, suffix: str, for_r: bool = False) -> pd.DataFrame:
         """The filled table, as a file of another format should hold it."""
-        values, suffix = self._filled_values(fills), path.suffix.lower()
-        if self._grid is None or suffix == ".parquet":
-            return values
-        return self._grid.exported(values, fills, for_r=long and suffix in TEXT)
+        table = self._filled_values(fills)
+        if suffix != ".parquet":
+            for name, column in self._stored.columns.items():
+                table[name] = column.exported(table[name], fills.get(name), for_r)
+        return table
 
     def _filled_values(self, fills: Fills) -> pd.DataFrame:
         table = self._values.copy()

@@ -1,62 +1,79 @@
-"""Separated values, as rows of text that can be written again character for character."""
+"""Separated values. pandas reads the cells, and each row is also kept as it is written, so that it can be copied."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from io import StringIO
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..messages import Message, Options, either
-from .cells import as_text, check_table
-from .doubt import doubt
 from .layout import TOP_ROWS, VALUE, Row
+from .options import doubt, for_pandas
 
 SEPARATORS = ",;\t|"
 OTHER_LINE_ENDS = "\x0b\x0c\x1e\x85\u2028\u2029"
 BOM = "\ufeff"
+NOTHING = "\0"
+"""It stands for a quote, an escape or a comment that the file does not use, since no text that is read holds it."""
 TOP_CHARACTERS = 200_000
+DIALECT = ("delimiter", "doublequote", "escapechar", "skipinitialspace", "quotechar", "quoting")
+AS_WRITTEN = {"dtype": object, "na_filter": False, "skip_blank_lines": False}
+
+Record = list[str]
+"""A row as it is written: a field, a separator, a field, and so on to the line's end with any comment."""
 
 
 class TextFile:
-    """Separated values. `options` are those of `pd.read_csv`."""
+    """`options` are those of `pd.read_csv`. With the separator that was found, they read a copy of the file alike."""
 
     def __init__(self, path: Path, content: bytes, options: dict[str, Any]) -> None:
-        self.path, self.options, self.encoding = path, options, options.get("encoding") or "utf-8"
-        self.quote = "\0" if options.get("quoting") == csv.QUOTE_NONE else options.get("quotechar", '"')
-        self.escape = options.get("escapechar") or "\0"
+        self.path, self.encoding = path, options.get("encoding", "utf-8")
+        self.options = options
+        options.setdefault("skipinitialspace", True)
+        if dialect := options.pop("dialect", None):
+            dialect = csv.get_dialect(dialect) if isinstance(dialect, str) else dialect
+            options |= {name: getattr(dialect, name) for name in DIALECT}
         try:
             text = content.decode(self.encoding, options.get("encoding_errors", "strict"))
-            if "\0" in text:
+            if NOTHING in text:
                 raise UnicodeError("it holds a NUL character, as UTF-16 does")
         except (UnicodeError, LookupError) as error:
             advice = either([Options(encoding="cp1252"), Options(encoding="utf-16")], ", or ")
             cause = f"{path.name} is not {self.encoding.upper()}"
             raise ValueError(Message(f"{cause}; pass ", advice, f", or whichever it has ({error}).")) from error
         self.bom, self.text = BOM if text.startswith(BOM) else "", text.removeprefix(BOM)
-        self.sep = options.get("delimiter") or options.get("sep") or self.find_sep()
-        self.settled = {"sep": self.sep, "quoting": options.get("quoting", 0)}
+        self.quote = NOTHING if options.get("quoting") == csv.QUOTE_NONE else options.get("quotechar", '"')
+        self.escape = options.get("escapechar") or NOTHING
+        spaces = " *" if options["skipinitialspace"] else ""
+        self.padding = r"[ \t]*" if options.get("sep") == r"\s+" else spaces  # a pattern for what precedes a cell
+        self.sep = options["sep"] = options.pop("delimiter", None) or options.get("sep") or self.find_sep()
+        if len(self.sep) > 1 and self.sep != r"\s+":  # a pattern, which pandas matches within quotes too
+            self.quote, options["engine"] = NOTHING, options.get("engine", "python")
 
-    def split(self, text: str, sep: str) -> Iterator[list[str]]:
-        """Each row as it is written: a field, a separator, a field, and so on to the line's end with any comment."""
-        quote, escape = re.escape(self.quote), re.escape(self.escape)
+    def split(self, text: str, sep: str) -> Iterator[Record]:
+        options, quote, escape = self.options, re.escape(self.quote), re.escape(self.escape)
         sep = re.escape(sep) if len(sep) == 1 else sep.replace(r"\s", r"[ \t]")
-        end = re.escape(self.options.get("lineterminator") or "") or r"\r\n|\n|\r"
-        comment = re.escape(self.options.get("comment") or "\0")
-        field = rf" *(?:{quote}(?:[^{quote}{escape}]++|{escape}.)*{quote})*(?:{escape}.|.)*?"
-        record: list[str] = []
-        for match in re.finditer(rf"(?s)({field})((?:{comment}.*?)?(?:{end}|\Z)|({sep}))", text):
-            record += match.group(1, 2)
-            if match[3] is None:
+        end = re.escape(options.get("lineterminator", "")) or r"\r\n|\n|\r"
+        comment = re.escape(options.get("comment", NOTHING))
+        times = "*" if options.get("doublequote", True) else "?"
+        field = rf"{self.padding}(?:{quote}(?:[^{quote}{escape}]++|{escape}.)*{quote}){times}(?:{escape}.|.)*?"
+        record: Record = []
+        pattern = rf"(?s)({field})((?:{comment}.*?)?(?:{end}|\Z)|({sep}))"
+        for written, ending, separator, *_ in re.findall(pattern, text):
+            record += written, ending
+            if not separator:
                 if any(record):
                     yield record
                 record = []
 
-    def top(self, sep: str) -> list[list[str]]:
+    def top(self, sep: str) -> list[Record]:
         return list(islice(self.split(self.text[:TOP_CHARACTERS], sep), TOP_ROWS))
 
     def find_sep(self) -> str:
@@ -84,20 +101,16 @@ class TextFile:
         return max((lines for width, lines in widths.items() if width > 1), default=0)
 
     @cached_property
-    def records(self) -> list[list[str]]:
-        records = list(self.split(self.text, self.sep))
-        if records and not {"quoting", "lineterminator"} & set(self.options):
-            self.check_lines(records)
-        return records
+    def records(self) -> list[Record]:
+        return list(self.split(self.text, self.sep))
 
-    def check_lines(self, records: list[list[str]]) -> None:
+    def check_lines(self) -> None:
         """Name the row in which stray quotes or odd line ends make one row of several, or several of one."""
-        [(separators, _)] = Counter(len(record) // 2 - 1 for record in records).most_common(1)
-        [(usual_end, _)] = Counter(record[-1] for record in records).most_common(1)
-        for number, record in enumerate(records, 1):
+        [(separators, _)] = Counter(len(record) // 2 - 1 for record in self.records).most_common(1)
+        [(usual_end, _)] = Counter(record[-1] for record in self.records).most_common(1)
+        for number, record in enumerate(self.records, 1):
             place, lines = f"Row {number} of {self.path.name}", "".join(record[:-1]).splitlines()
-            counts = {line.count(self.sep) for line in lines}
-            if len(lines) > 1 and len(counts) == 1 and counts != {0}:
+            if len(lines) > 1 and len(counts := {line.count(self.sep) for line in lines}) == 1 and counts != {0}:
                 if odd := set(OTHER_LINE_ENDS).intersection("".join(record)):
                     raise ValueError(f"{place} has {odd.pop()!r} between its lines; save it with usual line ends.")
                 if counts == {separators}:
@@ -107,44 +120,51 @@ class TextFile:
                 raise ValueError(f"{place} is cut short by a lone carriage return; remove it, or quote its cell.")
 
     def first_rows(self) -> list[Row]:
-        return list(map(self.cells_of, self.top(self.sep)))
+        return list(map(self.row_of, self.top(self.sep)))
 
     @cached_property
     def rows(self) -> list[Row]:
-        return list(map(self.cells_of, self.records))
+        if self.records and not {"quoting", "lineterminator"} & set(self.options):
+            self.check_lines()
+        return list(map(self.row_of, self.records))
 
-    def cells_of(self, record: list[str]) -> Row:
-        """The cells without their quotes and outer spaces. A blank line has none."""
+    def row_of(self, record: Record) -> Row:
+        """The fields without outer quotes, which is near enough to find the table by. A blank line has none."""
         if len(record) == 2 and not record[0].strip():
-            return []
-        return [self.unquoted(f) if self.quote in f or self.escape in f else f.strip() for f in record[::2]]
+            is_comment = record[1].startswith(self.options.get("comment", NOTHING))
+            return [] if is_comment or self.options.get("skip_blank_lines", True) else [""]
+        return [field.strip().strip(self.quote) for field in record[::2]]
 
-    def unquoted(self, field: str) -> str:
-        quote, escape = re.escape(self.quote), re.escape(self.escape)
-        if quoted := re.fullmatch(rf"(?s) *{quote}((?:{escape}.|[^{quote}]|{quote}{quote})*){quote}(.*)", field):
-            field = quoted[1].replace(2 * self.quote, self.quote) + quoted[2]
-        return re.sub(f"(?s){escape}(.)", r"\1", field).strip()
+    def cells(self, lines: list[int], width: int) -> pd.DataFrame:
+        """The cells of these rows. pandas gets them with one kind of line end, since it splits a mixture otherwise."""
+        end, skipped = self.options.get("lineterminator", "\n"), set(range(max(lines, default=0))) - set(lines)
+        rows = ["" if n in skipped else "".join(self.records[n][:-1]) for n in range(max(lines, default=-1) + 1)]
+        source, options = StringIO(end.join([*rows, ""])), for_pandas(self.options) | AS_WRITTEN
+        try:
+            cells = pd.read_csv(source, skiprows=skipped, names=range(width), **options)
+        except (pd.errors.ParserError, csv.Error) as error:
+            cause = f"{self.path.name} is not one table ({str(error).strip()})."
+            advice = "Quote any cell that holds the separator; or for another separator, pass ", Options(sep=...)
+            raise ValueError(Message(f"{cause} ", *advice, ".")) from error
+        if len(cells) < len(lines):  # as `on_bad_lines` asked
+            lines = [n for n in lines if len(self.records[n]) <= 2 * width]
+        return pd.DataFrame(np.frompyfunc(str.strip, 1, 1)(cells.to_numpy(na_value="")), lines, dtype=object)
 
     def copies_to(self, suffix: str) -> bool:
         """Whether a file with this suffix may have the same separator."""
         return suffix in (self.path.suffix.lower(), ".txt", {",": ".csv", ";": ".csv", "\t": ".tsv"}.get(self.sep))
 
-    def copy(self, path: Path, fills: dict[int, pd.Series], observed: dict[int, list[int]]) -> None:
+    def copy(self, path: Path, fills: dict[int, pd.Series], observed: dict[int, pd.Index]) -> None:
         """Write the text with each column's `fills`. They are quoted if they must be, or if all its `observed` are."""
-        records = [record.copy() for record in self.records]
+        records = self.records.copy()
         special = {self.quote, self.sep[0], self.options.get("comment"), "\r", "\n"}
+        before_quote = self.quote if self.options.get("doublequote", True) else self.escape.strip(NOTHING)
         for j, cells in fills.items():
             quoted = all(records[n][2 * j].lstrip().startswith(self.quote) for n in observed[j])
             for n, cell in cells.astype(str).str.replace(self.escape, 2 * self.escape).items():
-                record = records[n]
+                record = records[n] = records[n].copy()
                 record[-1:-1] = [self.sep.replace(r"\s+", " "), ""] * (j + 1 - len(record) // 2)  # a short row
                 if quoted or special.intersection(cell):
-                    cell = self.quote + cell.replace(self.quote, 2 * self.quote) + self.quote
-                record[2 * j] = " " * (len(record[2 * j]) - len(record[2 * j].lstrip(" "))) + cell
+                    cell = self.quote + cell.replace(self.quote, before_quote + self.quote) + self.quote
+                record[2 * j] = re.findall(f"^{self.padding}", record[2 * j])[0] + cell
         path.write_bytes((self.bom + "".join(map("".join, records))).encode(self.encoding))
-
-
-def write_text(frame: pd.DataFrame, path: Path, header: bool, gap: str) -> None:
-    text, sep = frame.apply(as_text), "\t" if path.suffix.lower() == ".tsv" else ","
-    text.to_csv(path, sep=sep, na_rep=gap, header=header, index=False)
-    check_table(text, TextFile(path, path.read_bytes(), {"sep": sep, "quoting": 0}).rows, header)

@@ -189,7 +189,7 @@ def test_a_large_part_is_copied_in_pieces_and_a_larger_one_refused(tmp_path, mon
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 15_000_000
-    monkeypatch.setattr("tabvae.files.archive.MOST_MEGABYTES", 20)
+    monkeypatch.setattr("tabvae.files.sheets.MOST_MEGABYTES", 20)
     with pytest.raises(ValueError, match="unpacks to 30 MB, and the limit is 20"):
         read_table(path)
 

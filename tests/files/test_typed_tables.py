@@ -1,12 +1,13 @@
 """Tables as people type them: percentages, capitals, totals, comments, short years and stray cells."""
 
+import csv
 import warnings
 
 import openpyxl
 import pandas as pd
 import pytest
 
-from tabvae import TableFile, read_table
+from tabvae import TableFile, read_table, write_table
 from tabvae.files import Assumption, Doubt
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -32,6 +33,7 @@ def read(tmp_path):
         ("47,3\xa0%|5,5\xa0%", [47.3, 5.5], 12.26, "12,3\xa0%"),
         ("1 MARCH 2001|25 JUNE 2002", ["2001-03-01", "2002-06-25"], "2001-04-02", "2 APRIL 2001"),
         ("1-MAR-2001|25-JUN-2002", ["2001-03-01", "2002-06-25"], "2001-04-02", "2-APR-2001"),
+        ("01-Sept-2001|25-Jun-2002", ["2001-09-01", "2002-06-25"], "2001-04-02", "02-Apr-2001"),
         ("01MAY2001|25JUN2002", ["2001-05-01", "2002-06-25"], "2001-04-02", "02APR2001"),
         ("01May01|25Jun02", ["2001-05-01", "2002-06-25"], "2001-04-02", "02Apr01"),
         ("may 1, 2001|june 25, 2002", ["2001-05-01", "2002-06-25"], "2001-04-02", "april 2, 2001"),
@@ -181,12 +183,21 @@ def test_a_message_quotes_only_the_start_of_a_long_cell(read, content):
         ("% note\na,b\n1,x% why\n2,y\n", {"comment": "%"}),
         ("a,b\n1,'x,y'\n2,z\n", {"quotechar": "'"}),
         ("a,b\n1,x\n5,6,7\n2,y\n", {"on_bad_lines": "skip"}),
+        ("a,b\n1,x\n5,6,7\n2,y\n4,z\n", {"on_bad_lines": "skip", "nrows": 2}),
         ("a  b\n1 x\n2\ty\n", {"sep": r"\s+"}),
         ("t,u\na,b\n1,x\n2,y\n", {"header": 1}),
         ("t,u\na,b\n1,x\n2,y\n", {"header": [0, 1]}),
         ("t,u\n1,x\n2,y\n", {"header": 0, "names": ["a", "b"]}),
         ("1,x\n2,y\n", {"header": None, "usecols": [1]}),
         ("a,a\n1,x\n2,y\n", {"header": "infer", "names": None, "low_memory": False}),
+        ("a\tb\n1\tx,y\n2\tz,y\n", {"dialect": "excel-tab"}),
+        ("a;b\nx;y\nz;y\n", {"dialect": csv.excel}),
+        ('a,b\n1,"x""y"\n2,z\n', {"doublequote": False}),
+        ('a,b,c\n1, "x,y"\n2,z,w\n', {"skipinitialspace": False, "usecols": ["a", "c"]}),
+        ("a b\n1  x\n2   y\n", {"sep": " ", "skipinitialspace": True}),
+        ("t\n\na,b\n1,x\n2,y\n", {"skip_blank_lines": False, "header": 2}),
+        ("a,b\n1,x\n5,y,7\n2,y\n", {"engine": "python", "on_bad_lines": lambda row: row[:2]}),
+        ('a::b\n1::"x"\n2::y\n', {"sep": "::", "engine": "python"}),
         ("a,b\n1,x\n5,z\n2,y\n", {"skiprows": lambda n: n == 2, "usecols": lambda name: name == "b"}),
     ],
 )
@@ -195,6 +206,46 @@ def test_the_options_mean_what_they_do_in_pandas(tmp_path, read, content, option
     assert list(table) == list(expected) and table.to_numpy().tolist() == expected.to_numpy().tolist()
 
 
-def test_a_misspelt_option_is_refused(read):
-    with pytest.raises(TypeError, match="no option 'skiprow'"):
-        read(HEADER + ROWS, skiprow=1)
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize(("name", "value"), [("skiprow", 1), ("engine", "steam"), ("chunksize", 2), ("header", 9)])
+def test_an_option_that_cannot_work_is_refused_by_name(tmp_path, read, suffix, name, value):
+    write_table(read(HEADER + ROWS), tmp_path / f"clean{suffix}")
+    with pytest.raises((TypeError, ValueError), match=name):
+        read_table(tmp_path / f"clean{suffix}", **{name: value})
+
+
+def test_a_workbook_is_read_alike_by_another_engine(tmp_path, read):
+    write_table(clean := read(HEADER + ROWS), tmp_path / "in.xlsx")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "in.xlsx", engine="openpyxl"), clean)
+
+
+@pytest.mark.parametrize(
+    ("content", "gap", "fill", "options"),
+    [
+        ('n,x\n5,"a,\\"b"\n2,{}\n4,c\n', "", '"a,\\"b"', {"doublequote": False, "escapechar": "\\"}),
+        ('n,x\n5,"a,b"\n2,{}\n4,c\n', " ", '"a,b"', {"skipinitialspace": False}),
+        ("n x\n\t5 a\n\t2 {}\n", "?", "a", {"sep": r"\s+"}),
+    ],
+)
+def test_a_fill_is_written_in_the_files_dialect(tmp_path, content, gap, fill, options):
+    (tmp_path / "in.csv").write_bytes(content.format(gap).encode())
+    file = TableFile(tmp_path / "in.csv", **options)
+    file.write(file.table.ffill(), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == content.format(fill)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".ods"])
+@pytest.mark.parametrize("chosen", [["town", "beds"], ["beds", "cost"]])
+def test_a_column_that_was_left_out_is_not_handed_on(tmp_path, read, suffix, chosen):
+    write_table(clean := read(HEADER + ROWS), tmp_path / f"all{suffix}")
+    file = TableFile(tmp_path / f"all{suffix}", usecols=chosen)
+    with pytest.warns(UserWarning, match="holds the table alone"):
+        file.write(file.table.ffill(), tmp_path / f"out{suffix}")
+    pd.testing.assert_frame_equal(read_table(tmp_path / f"out{suffix}"), clean[chosen].ffill())
+
+
+def test_the_rows_after_nrows_are_copied_as_a_footer_is(tmp_path, read):
+    read(HEADER + ROWS + "Ely,,3\n")
+    file = TableFile(tmp_path / "in.csv", nrows=4)
+    file.write(file.table.ffill(), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == HEADER + ROWS.replace(",,", ",30,") + "Ely,,3\n"
