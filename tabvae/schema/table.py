@@ -13,12 +13,13 @@ from torch import Tensor
 from .columns import Labels, Numbers, as_numbers, gaps_in, put
 from .frames import as_frame, as_names, check_shape, check_width
 from .guess import column_to_fill
-from .relations import Absence, Constraints, Fills, Formula, Lookup, find_absences, find_constraints, find_lookups
+from .relations import Absence, Constraints, Formula, Lookup, find_absences, find_constraints, find_lookups
 from .subject import Subject
 
 FEWEST_ROWS = 5
 MOST_RELATED = 300
 """A wider table is not searched for relations."""
+BLOCK_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -163,11 +164,13 @@ class Schema:
         for j in used:
             column, rows = self.modelled[j], gaps[:, j]
             values[rows, j] = column.on_steps(x[rows, j]) if isinstance(column, Numbers) else x[rows, j]
-        fills = Fills(values, gaps.copy(), least=np.full(values.shape, -np.inf))
+        free, least = gaps.copy(), np.full(values.shape, -np.inf)
         for relation in [*relations, *self.absences, *self.lookups]:  # a formula may move an amount, or a key
-            moved = relation.enforced(Fills(*(array[:, relation.columns] for array in fills)))
-            for array, part in zip(fills, moved, strict=True):
-                array[:, relation.columns] = part
+            for start in range(0, len(values), BLOCK_ROWS):
+                cells = slice(start, start + BLOCK_ROWS), relation.columns
+                block = values[cells], free[cells], least[cells]
+                relation.enforce(*block)
+                values[cells], free[cells], least[cells] = block
         return {j: values[:, j] for j in used}
 
     def _in_own_units(self, frame: pd.DataFrame) -> np.ndarray:

@@ -264,3 +264,28 @@ def test_an_order_that_was_mended_does_not_push_a_sum_out_of_range():
     table = pd.DataFrame({"large": large, "small": small, "total": large + small, "least": np.minimum(large, small)})
     table.loc[:59, ["large", "small"]] = np.nan
     assert filled_at_random(table).eval("0 <= small <= 3 and least <= large and large + small == total").all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_order_holds_between_the_parts_of_sums_in_a_narrow_window(seed):
+    admitted, wait, rest, early, late = np.random.default_rng(seed).integers(0, [300, 20, 20, 9, 30], (400, 5)).T
+    table = pd.DataFrame({"admitted": admitted, "wait": wait, "stay": wait + rest, "seen": admitted + wait})
+    table = table.assign(left=admitted + table.stay, booked=admitted - early, called=admitted + table.stay + late)
+    filled = filled_at_random(holed(table, 0.25, seed), seed)
+    assert filled.eval("admitted + wait == seen and admitted + stay == left").all()
+    assert filled.eval("booked <= admitted <= seen <= left <= called").all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_divisor_at_the_end_of_its_range_does_not_become_zero(seed):
+    generator = np.random.default_rng(seed)
+    table = pd.DataFrame({"balance": -generator.uniform(1, 90, 400).round(2), "people": generator.integers(1, 30, 400)})
+    filled = filled_at_random(holed(table.assign(each=(-table.balance / table.people).round(2)), 0.25, seed), seed)
+    assert filled.eval("people >= 1 and abs(each + balance / people) < 0.011").all()
+
+
+def test_a_date_between_two_equal_ones_equals_them():
+    days = np.random.default_rng(0).integers(1, [300, 20, 20, 20], (150, 4)).cumsum(1)
+    table = pd.DataFrame(days, columns=list("abcd"), dtype=float)
+    schema, row = Schema.infer(table).with_relations(table), pd.DataFrame([[90, np.nan, np.nan, 90.0]])
+    assert (schema.fill(row.set_axis(table.columns, axis=1), torch.zeros(1, 4)) == 90).all(axis=None)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+EXACT = 1e-5
+"""How far a row may be from a relation, in deviations. It allows for float32."""
 BY_CHANCE = 1e-4
 """How often a table of unrelated columns may seem to have a relation of one kind."""
 
@@ -26,15 +28,24 @@ class Formula:
     constant: float
     rounding: Sequence[float] = ()
 
-    def excess(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """By how much a product's left side exceeds its right in each row of its own columns, and the gradient.
+    def spread(self, width: int) -> np.ndarray:
+        """The weights of all `width` columns, with 0 for those that take no part."""
+        return np.bincount(self.columns, self.weights, width)
 
-        The divisors move to the right side, so that zeros and negative numbers need no care.
+    def excess(self, values: np.ndarray, exactly: bool) -> tuple[np.ndarray, np.ndarray]:
+        """By how much each row misses a product or an order, and the gradient of that.
+
+        A product's divisors move to its right side, so that zeros and negative numbers need no care.
         """
-        weights = np.array(self.weights)
-        left, left_gradient = multiplied(values, weights.clip(0))
-        right, right_gradient = multiplied(values, (-weights).clip(0))
-        return left - self.constant * right, left_gradient - self.constant * right_gradient
+        own, weights, gradient = values[:, self.columns], np.array(self.weights), np.zeros_like(values)
+        if self.kind == "order":
+            gradient[:, self.columns] = weights
+            return np.minimum(own @ weights - self.constant, 0), gradient
+        left, left_gradient = multiplied(own, weights.clip(0))
+        right, right_gradient = multiplied(own, (-weights).clip(0))
+        excess, gradient[:, self.columns] = left - self.constant * right, left_gradient - self.constant * right_gradient
+        allowed = 0 if exactly else abs(gradient[:, self.columns]) @ self.rounding
+        return excess * (abs(excess) > allowed), gradient
 
     def describe(self, names: list[str]) -> str:
         *others, last = (names[j] for j in self.columns)
@@ -78,8 +89,8 @@ def independent(formulas: list[Formula], scale: np.ndarray) -> list[Formula]:
     kept: list[Formula] = []
     directions = np.empty((0, len(scale)))
     for formula in formulas:
-        direction = np.bincount(formula.columns, formula.weights, len(scale)) * scale
+        direction = formula.spread(len(scale)) * scale
         extended = np.vstack([directions, direction / np.linalg.norm(direction)])
-        if np.linalg.matrix_rank(extended, 1e-5) == len(extended):
+        if np.linalg.matrix_rank(extended, EXACT) == len(extended):
             kept, directions = [*kept, formula], extended
     return kept

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import comb
 
-from .fills import Fills
 from .formula import BY_CHANCE, complete_rows, some_rows
 
 MOST_KEYS = 256
@@ -29,12 +28,11 @@ class Lookup:
     entries: Sequence[Sequence[float]]
     is_ordered: bool
 
-    def enforced(self, fills: Fills) -> Fills:
+    def enforce(self, values: np.ndarray, free: np.ndarray, least: np.ndarray) -> None:
         """A free key becomes one that the other cells allow, and then gives the free ones their values.
 
         Cells stay free if more than one key was allowed.
         """
-        values, free = fills.values.copy(), fills.free
         guessed = np.flatnonzero(free[:, 0])
         entries = self.looked_up(np.array(self.entries)[:, 0])
         allowed = np.ones((len(guessed), len(entries)), bool)
@@ -45,8 +43,8 @@ class Lookup:
         values[guessed, 0] = np.where(allowed.any(1), entries[nearest, 0], values[guessed, 0])
         found, in_doubt = self.looked_up(values[:, 0]), free[:, 0].copy()
         in_doubt[guessed] = allowed.sum(1) != 1
-        values = np.where(free & ~np.isnan(found), found, values)
-        return fills._replace(values=values, free=free & (in_doubt[:, None] | np.isnan(found)))
+        np.copyto(values, found, where=free & ~np.isnan(found))
+        free &= in_doubt[:, None] | np.isnan(found)
 
     def looked_up(self, keys: np.ndarray) -> np.ndarray:
         """The entries of these keys, or NaN. A number between two keys has whatever those two share."""
@@ -74,16 +72,16 @@ class Absence:
     some: Sequence[float]
     is_label: Sequence[bool]
 
-    def enforced(self, fills: Fills) -> Fills:
+    def enforce(self, values: np.ndarray, free: np.ndarray, least: np.ndarray) -> None:
         """The free cells follow the first that is not, or else the first label. Only a known cell binds them."""
-        values, free, least = fills
         known, says_none = ~free & ~np.isnan(values), values == self.none
         is_none = np.take_along_axis(says_none, known.argmax(1)[:, None], 1)
         too_little = np.where(self.is_label, says_none, values < self.some)
         agreeing = np.where(is_none, self.none, np.where(too_little, self.some, values))
         is_bound = known.any(1, keepdims=True)
-        least = np.where(is_bound & ~is_none & ~np.array(self.is_label), self.some, least)
-        return Fills(np.where(free, agreeing, values), free & ~(is_bound & is_none), least)
+        np.copyto(values, agreeing, where=free)
+        np.copyto(least, self.some, where=is_bound & ~is_none & ~np.array(self.is_label))
+        free &= ~(is_bound & is_none)
 
     def describe(self, names: list[str]) -> Iterator[str]:
         yield f"{' and '.join(names[j] for j in self.columns)} agree on when there is none"

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from .formula import BY_CHANCE, Formula, complete_rows, some_rows
-from .sums import EXACT
+from .formula import BY_CHANCE, EXACT, Formula, complete_rows, some_rows
 
 MOST_ORDERS = 100
 
@@ -35,4 +34,4 @@ def order_of(values: np.ndarray, pair: np.ndarray, step: float) -> Formula:
     """Columns that are never equal stay a step apart, unless that could push the lower one below zero."""
     lower, upper = complete_rows(values[:, pair]).T
     margin = min((upper - lower).min(), step or EXACT * upper.std(), abs(np.nanmin(values[:, pair[1]])))
-    return Formula("order", pair.tolist(), [-1.0, 1.0], float(margin))
+    return Formula("order", pair.tolist(), [-1.0, 1.0], float(margin) * (1 - EXACT))  # spare a float's error

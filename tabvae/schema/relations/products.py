@@ -1,12 +1,11 @@
 """Finding products and ratios, such as BMI or a share. Each is a sum of logs, which its columns' rounding may blur."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from .formula import Formula, complete_rows, independent, multiplied, some_rows
+from .formula import Formula, complete_rows, independent, some_rows
 from .sums import SPARE_ROWS
 
 SEARCHED_ROWS = 600
@@ -57,37 +56,30 @@ def product_of(values: np.ndarray, powers: dict[int, float], steps: np.ndarray) 
 
     A column that alone was rounded was computed from the others. Failing that, the most finely recorded is taken.
     """
-    columns, weights = list(powers), np.array(list(powers.values()))
+    columns, weights = np.array(list(powers)), np.array(list(powers.values()))
     rows = complete_rows(values[:, columns])
     nonzero = rows[rows.all(1)]
-    if len(np.unique(some_rows(nonzero), axis=0)) < len(columns) + SPARE_ROWS:
+    signs = np.unique((np.sign(nonzero) ** weights).prod(1))
+    if len(signs) != 1 or len(np.unique(some_rows(nonzero), axis=0)) < len(columns) + SPARE_ROWS:
         return None
-    half_steps = steps[columns] / 2
-    blurs = abs(weights) * half_steps / np.median(abs(nonzero), 0)
+    blurs = abs(weights) * steps[columns] / 2 / np.median(abs(nonzero), 0)
     most_blur = BLUR * (abs(weights) * np.log(abs(nonzero)).std(0)).min()
-    finest_first = np.lexsort((-np.array(columns), blurs)).tolist()
+    finest_first = np.lexsort((-columns, blurs)).tolist()
     for rounded in [[], *([k] for k in finest_first), finest_first]:
-        if blurs[rounded].sum() >= most_blur:
-            break
-        last = (rounded or finest_first)[0]
-        order = [*(k for k in range(len(columns)) if k != last), last]
-        oriented = weights[order] * np.sign(weights[last])
-        rounding = half_steps[order] * np.isin(order, rounded)
-        typical = np.median((nonzero[:, order] ** oriented).prod(1))
-        product = Formula("product", [columns[k] for k in order], oriented.tolist(), typical, rounding.tolist())
-        if (constant := constant_of(product, rows[:, order])) is not None:
-            return replace(product, constant=constant)
+        last, rounding = (rounded or finest_first)[0], steps[columns] / 2 * np.isin(columns, columns[rounded])
+        oriented = weights * np.sign(weights[last])
+        if blurs[rounded].sum() < most_blur and (constant := constant_of(abs(rows), oriented, rounding)):
+            order = np.argsort(columns == columns[last], kind="stable")
+            terms = columns[order].tolist(), oriented[order].tolist()
+            return Formula("product", *terms, float(signs[0] * constant), rounding[order].tolist())
     return None
 
 
-def constant_of(product: Formula, rows: np.ndarray) -> float | None:
-    """The shortest number that, as the product's constant, fits each row to within its rounding."""
-    excess, gradient = product.excess(rows)
-    allowed = (abs(gradient) * (product.rounding + FLOAT_ERROR * abs(rows))).sum(1)
-    right, _ = multiplied(rows, (-np.array(product.weights)).clip(0))
-    informs = right != 0
-    implied, width = product.constant + excess[informs] / right[informs], allowed[informs] / abs(right[informs])
-    lowest, highest = (implied - width).max(), (implied + width).min()
+def constant_of(sizes: np.ndarray, powers: np.ndarray, rounding: np.ndarray) -> float | None:
+    """The shortest number that Π x^p could have been in every row of `sizes`, before their `rounding`."""
+    upward = np.sign(powers) * (rounding + FLOAT_ERROR * sizes)
+    with np.errstate(all="ignore"):  # 0 / 0 fits any constant
+        lowest = np.nanmax(((sizes - upward).clip(0) ** powers).prod(1))
+        highest = np.nanmin(((sizes + upward).clip(0) ** powers).prod(1))
     shortened = (float(f"{(lowest + highest) / 2:.{digits}g}") for digits in range(1, 18))
-    zeros_agree = (abs(excess) <= allowed)[~informs].all()
-    return next((constant for constant in shortened if lowest <= constant <= highest and zeros_agree), None)
+    return next((constant for constant in shortened if lowest <= constant <= highest), None)

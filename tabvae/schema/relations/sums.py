@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import null_space, qr
 
-from .formula import Formula, complete_rows, independent, some_rows
+from .formula import EXACT, Formula, complete_rows, independent, some_rows
 
 SPARE_ROWS = 8
 """A relation needs so many more distinct rows than it has columns, or else `FEWEST_ROWS` that merely repeat."""
 FEWEST_ROWS, FEWEST_UNUSUAL = 20, 5
 """Each of its columns must also depart from its commonest value in `FEWEST_UNUSUAL` of them."""
-EXACT = 1e-5
-"""How far a row may be from a relation, in deviations. It allows for float32."""
 
 
 def find_sums(values: np.ndarray, columns: list[int], steps: np.ndarray) -> list[Formula]:
