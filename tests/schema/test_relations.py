@@ -289,3 +289,12 @@ def test_a_date_between_two_equal_ones_equals_them():
     table = pd.DataFrame(days, columns=list("abcd"), dtype=float)
     schema, row = Schema.infer(table).with_relations(table), pd.DataFrame([[90, np.nan, np.nan, 90.0]])
     assert (schema.fill(row.set_axis(table.columns, axis=1), torch.zeros(1, 4)) == 90).all(axis=None)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_rate_above_zero_has_a_count_above_zero(seed):
+    generator = np.random.default_rng(seed)
+    tries = generator.integers(1, 40, 400)
+    table = pd.DataFrame({"tries": tries, "hits": generator.integers(tries + 1)})
+    filled = filled_at_random(holed(table.assign(rate=(table.hits / tries).round(3)), 0.3, seed), seed)
+    assert filled.eval("abs(rate - hits / tries) <= 0.5 / tries + 0.001 and 0 <= hits <= tries").all()

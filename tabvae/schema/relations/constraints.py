@@ -47,8 +47,13 @@ class Constraints:
         equations, margins = self.of_kind("sum", "product"), self.margins()
         in_equation = self.among([j for formula in equations for j in formula.columns])
         follows = self.among([formula.columns[-1] for formula in equations])
-        turns = np.lexsort((-np.divide([step_size(steps) for steps in self.steps], self.scale), follows))
+        step_sizes = np.array([step_size(steps) for steps in self.steps])
+        turns = np.lexsort((-step_sizes / self.scale, follows))
         free &= np.isfinite(values).all(1, keepdims=True)
+        for product in self.of_kind("product"):  # if it is known not to be zero, no factor may be
+            last = product.columns[-1]
+            is_nonzero = (~free[:, [last]] & (values[:, [last]] != 0)) & self.among(product.columns)
+            np.maximum(least, step_sizes, out=least, where=is_nonzero & np.equal(self.low, 0))
         for j in turns[in_equation[turns]]:
             rows = free[:, j].copy()
             moved, is_forced = self.projected(values[rows], free[rows], least[rows], margins)
@@ -115,7 +120,7 @@ class Constraints:
         chosen = (formula for formula in self.formulas if formula.kind in kinds)
         return [replace(formula, columns=[self.columns.index(j) for j in formula.columns]) for formula in chosen]
 
-    def among(self, places: list[int]) -> np.ndarray:
+    def among(self, places: Sequence[int]) -> np.ndarray:
         return np.isin(range(len(self.columns)), places)
 
     def describe(self, names: list[str]) -> Iterator[str]:

@@ -1,11 +1,11 @@
 """Columns that can be looked up from another, such as a town's region or a code's name; and labels for none."""
 
-from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
 from scipy.special import comb
 
 from .formula import BY_CHANCE, complete_rows, some_rows
@@ -118,16 +118,16 @@ def follows(column: pd.Series, key: pd.Series, key_is_label: bool) -> bool:
 
 def find_absences(values: np.ndarray, is_label: np.ndarray) -> tuple[Absence, ...]:
     """Amounts that share a label for none go together."""
-    groups: list[dict[int, float]] = []
+    nones = DisjointSet()  # of (column, its value for none)
     for amount in np.flatnonzero(~is_label & (np.nanmin(values, 0) == 0)).tolist():
         at_zero = values[some_rows(np.flatnonzero(values[:, amount] == 0))]
         label = np.fmax.reduce(at_zero)
-        alike = np.flatnonzero(is_label & (np.fmin.reduce(at_zero) == label)).tolist()
-        if group := {j: label[j] for j in alike if marks_zeros(values[:, [amount, j]], label[j], values.shape[1])}:
-            sharing = [other for other in groups if other.items() & group.items()]
-            groups = [other for other in groups if other not in sharing]
-            groups.append(dict(ChainMap(group, {amount: 0.0}, *sharing)))
-    return tuple(absence_of(values, is_label, group) for group in groups)
+        for j in np.flatnonzero(is_label & (np.fmin.reduce(at_zero) == label)).tolist():
+            if marks_zeros(values[:, [amount, j]], label[j], values.shape[1]):
+                nones.add((amount, 0.0))
+                nones.add((j, label[j]))
+                nones.merge((amount, 0.0), (j, label[j]))
+    return tuple(absence_of(values, is_label, dict(group)) for group in nones.subsets())
 
 
 def marks_zeros(pairs: np.ndarray, label: float, columns: int) -> bool:
