@@ -38,13 +38,9 @@ class Progress:
         self.spent = torch.zeros(len(observed), dtype=torch.float64)
         self.active = torch.ones(len(observed), dtype=torch.bool)
 
-    start: Any = classmethod(type.__call__)
-
 
 class Plan:
     """Questions about `targets`: their `names`, their `costs`, and which columns each reveals."""
-
-    of: Any = classmethod(type.__call__)
 
     def __init__(
         self,
