@@ -18,7 +18,7 @@ KEYS = [
 ]
 
 
-UNSTOPPED = {"steps": 3 * (16_835 - 3000), "checks": 20, "patience": 0, "keep": "last"}
+UNSTOPPED: Key = {"steps": 3 * (16_835 - 3000), "checks": 20, "patience": 0, "keep": "last"}
 """As many steps as lay behind the weights that their TE-PVAE kept: three an epoch, less its patience."""
 
 
