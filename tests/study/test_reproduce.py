@@ -104,7 +104,8 @@ DOES_ITS_WORK = {
 @pytest.mark.parametrize("benchmark", benchmarks.BENCHMARKS)
 def test_each_benchmark_does_its_work_at_the_size_that_it_states(benchmark, monkeypatch):
     monkeypatch.setattr(benchmarks, "Imputer", lambda *model, **options: Imputer(*model, **options | {"max_steps": 2}))
-    case = next(key["case"] for key in benchmarks.KEYS if key["benchmark"] == benchmark)
+    cases = [key["case"] for key in benchmarks.KEYS if key["benchmark"] == benchmark]
+    case = next(case for case in cases if not case.endswith("calibration"))
     job, _ = benchmarks.BENCHMARKS[benchmark](case, 5000 if benchmark == "image_training" else 64)
     assert DOES_ITS_WORK[benchmark](job())
 
