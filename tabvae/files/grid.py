@@ -9,11 +9,11 @@ import pandas as pd
 from pandas.io.parsers import TextParser
 
 from ..schema.spelling import GAPS
+from .cells import Fills, check_unchanged
 from .column import read_columns
 from .layout import TOP_ROWS, find_footer, find_header
 from .numbers import Marks, find_marks
 from .options import listed
-from .writing import Fills, check_unchanged
 
 STRAY = 1 / 3
 """A column with no name, and cells in at most this share of the rows, is no part of the table."""

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..messages import brief
-from .writing import Fills, check_unchanged, with_index
+from .cells import Fills, check_unchanged, with_index
 
 WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 """pyarrow cannot take rows from a view."""

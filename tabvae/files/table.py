@@ -15,9 +15,10 @@ from ..schema.columns import put
 from ..schema.frames import check_width
 from ..schema.spelling import rounded
 from ..storage import PathLike, atomic
+from .cells import Fills
 from .grid import Grid, is_unnamed
 from .text import TextFile
-from .writing import TEXT, Fills, check_rows, write_frame
+from .writing import TEXT, check_rows, write_frame
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
 THROUGH_PANDAS = {".dta": "read_stata", ".sav": "read_spss", ".sas7bdat": "read_sas", ".xpt": "read_sas"}

@@ -17,10 +17,10 @@ from pandas.api.types import infer_dtype
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from ..messages import Message, Options, brief
+from .cells import as_text
 from .layout import TOP_ROWS, find_sheet
 from .options import for_pandas
 from .sheets import Archive, OpenDocumentSheet, OpenXMLSheet, escaped
-from .writing import as_text
 
 MOST_DIGITS, MOST_CHARACTERS = 15, 32_767
 MOST_CELLS = 20_000_000

@@ -1,23 +1,17 @@
-"""Writing a table alone, in the format that a file's suffix names, and checking that no cell has changed."""
+"""Writing a table alone, in the format that a file's suffix names."""
 
-import datetime
-from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pandas.api.types import is_scalar
 
-from ..messages import brief
 from ..storage import PathLike, atomic
+from .cells import as_text, check_unchanged, with_index
 from .text import AS_WRITTEN
 
 TEXT = (".csv", ".tsv", ".txt")
 WRITABLE = (*TEXT, ".xlsx", ".ods", ".parquet")
 MOST_ROWS = 1_048_576
-
-Fills = dict[Hashable, pd.Series]
-"""Each column's new values, indexed by their rows."""
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
@@ -55,28 +49,7 @@ def write_frame(frame: pd.DataFrame, path: Path, formats: dict[Any, Any], header
             check_unchanged(name, cells, found.iloc[:, j])
 
 
-def as_text(values: pd.Series) -> pd.Series:
-    return (values.map(str, na_action="ignore") if values.dtype == object else values).astype("string")
-
-
-def with_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with the named levels of its index as its first columns, and its rows numbered."""
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return (frame.reset_index(named) if named else frame).reset_index(drop=True)
-
-
 def check_rows(rows: int, path: Path) -> None:
     if path.suffix.lower() in (".xlsx", ".ods") and rows >= MOST_ROWS:
         cause = f"{path.name} would have {rows:,} rows, and a sheet holds {MOST_ROWS:,}"
         raise ValueError(f"{cause}; write CSV or Parquet.")
-
-
-def check_unchanged(name: Hashable, given: pd.Series, found: pd.Series) -> None:
-    """Name the first of a column's `given` cells that is `found` otherwise. Both are indexed by their rows, from 0."""
-    given = given.dropna()
-    for n, cell, other in zip(given.index, given.tolist(), found.reindex(given.index).tolist(), strict=True):
-        if isinstance(cell, datetime.timedelta) and isinstance(other, datetime.time):  # a sheet has one type for both
-            other = pd.Timedelta(str(other))
-        if is_scalar(cell) and (other is pd.NA or cell != other and str(cell).strip() != str(other)):
-            cause = f"In row {n + 1} of column {brief(name)}, {brief(cell)} would be read back as {brief(other)}"
-            raise ValueError(f"{cause}, so nothing was written. Choose another format.")
