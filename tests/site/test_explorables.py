@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 from sklearn.linear_model import LinearRegression
 
 from tabvae.datasets import load_dataset
@@ -33,6 +34,15 @@ def test_the_oracles_length_follows_the_pattern(visit):
     length, plain, exact = numbers(press(page, "X2 is missing", "Space"))
     assert length == 3.29 and plain > 92 and 89 < exact < 92
     assert traces(page)[0]["y"][1] == pytest.approx(plain, abs=0.1)
+
+
+def test_the_numbers_agree_with_the_controls_after_back(visit):
+    page = visit("oracle", 390)
+    status = page.locator(".explorable [role=status]")
+    sentences = {True: status.inner_text(), False: press(page, "X1 is missing", "Space")}
+    page.goto(page.url.replace("oracle", "glossary"))
+    page.go_back()
+    expect(status).to_have_text(sentences[page.get_by_label("X1 is missing").is_checked()])
 
 
 def test_answers_follow_the_rewards_and_use_up_the_questions(visit):

@@ -65,8 +65,13 @@ def test_the_contents_list_shows_on_a_desktop_and_opens_on_a_phone(visit):
     phone.locator(".bd-sidebar-secondary a", has_text="Nested masking").wait_for(timeout=5000)
 
 
-def test_a_rows_label_stays_in_view_on_a_phone(visit):
-    table = visit("imputation", 390).locator(".table-scroll", has_text="±").first
+def test_table_1_fits_a_phone(visit):
+    table = visit("imputation", 390).locator(".table-scroll", has_text="kin8nm").first
+    assert table.evaluate("table => table.scrollWidth - table.clientWidth") <= 1
+
+
+def test_a_rows_label_stays_in_view_where_a_table_scrolls(visit):
+    table = visit("imputation", 280).locator(".table-scroll", has_text="±").first
     label = table.locator("tbody th").first
     before = label.bounding_box()["x"]
     assert table.evaluate("table => (table.scrollLeft = 60, table.scrollLeft)") > 0
