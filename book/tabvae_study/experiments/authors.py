@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from tabvae.acquisition.plan import DRAWS
 from tabvae.datasets import Dataset, load_dataset
 from tabvae.imputer import Imputer
 
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from ..harness.fits import SavedFit, saved_fit
-from ..harness.names import PAPER_MODELS, VAES
+from ..harness.names import PAPER_MODELS
 from ..harness.runs import grid
-from . import imputation, questions
+from . import imputation, questions, search
+from .folds import draws_for, their_strategy
 from .protocol import Task
 
 LADDERS = {
@@ -45,8 +45,6 @@ BUDGETS = {"p-pvae": 81_000, "te-pvae": 25_200, "t-pvae": 5400, "rupert": 12_000
 LOWER_RATES = {"t-pvae": 1e-4, "rupert": 3e-4}
 """About a seventh of the learning rates behind both tables, for the two models whose training loss leaps."""
 
-REWARD_DRAWS = 100
-"""The answers that the authors imagine for each question. The strategies that we add keep the package's ten."""
 MOST_VALIDATION_ROWS = 200
 """How many validation rows are asked questions, to choose the best model by."""
 
@@ -57,21 +55,11 @@ def enough(rungs: pd.DataFrame) -> int:
     return min(steps for steps in error.index if error.loc[steps:].min() > (1 - ENOUGH) * error[steps])
 
 
-def their_strategy(model: str) -> str:
-    return "eddi-means" if model in VAES else "variance"
-
-
 def settings_for(
     dataset: str, model: str, elbo: str = "all", steps: int | None = None, **changed: Any
 ) -> dict[str, Any]:
     """The authors' networks, with what their code sets for each table, and any settings that are `changed`."""
-    settings: dict[str, Any] = {"sizes": "authors", "steps": steps or BUDGETS[model], "least_deviation": 0.0}
-    if model in VAES:
-        settings["elbo"] = elbo
-    if dataset == "energy" and model in ("p-pvae", "te-pvae"):
-        settings["kl_weight"] = 0.1
-    if dataset in ("energy", "kin8nm") and model == "p-pvae":
-        settings["token"] = "x,e,b"
+    settings = search.settings_for(dataset, model, elbo, steps=steps or BUDGETS[model], checks=40, least_deviation=0.0)
     if dataset == "concrete" or elbo == "visible":
         settings["keep"] = "last"
     return settings | changed
@@ -124,10 +112,6 @@ def rung(session: Session, seed: int, **key: Any) -> Outcome:
     return Outcome(pd.DataFrame([{"validation": error, "seconds": fit.seconds}]))
 
 
-def draws_for(model: str, strategy: str) -> int:
-    return REWARD_DRAWS if strategy == their_strategy(model) else DRAWS
-
-
 def validation_area(fit: SavedFit, task: Task, data: Dataset, model: str) -> float:
     """The AUIC on the validation rows, under the paper's strategy."""
     rows = task.train.iloc[fit.held_out[: min(MOST_VALIDATION_ROWS, len(task.truth))]]
@@ -160,8 +144,7 @@ def settings_with_strategy(strategy: str, **key: Any) -> Key:
 
 
 def probe(key: Key) -> Key:
-    """Iris, which is small and has numbers, groups and a label, stands for every table."""
-    return key | {"dataset": "iris", "seed": 0} | ({"steps": LADDERS[key["model"]][0]} if "steps" in key else {})
+    return search.probe(key) | {"seed": 0} | ({"steps": LADDERS[key["model"]][0]} if "steps" in key else {})
 
 
 score = Experiment(errors, probe, recipe_of)
