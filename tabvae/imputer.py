@@ -110,7 +110,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._first_frame(X)
         self.schema_, self.model_, self.n_rows_ = schema, model.eval(), len(frame)
         self.history_ = pd.DataFrame(history or {"step": [], "loss": [], "validation": []})
-        self.row_hashes_ = rows.hashes()
+        self.row_hashes_, self.image_shape_ = rows.hashes(), self.image_shape
         self._warn_of_unused()
         return self
 
@@ -251,7 +251,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             )
         names = {model: name for name, model in MODELS.items()}
         kind = names.get(type(self.model_), f"class {type(self.model_).__name__}")
-        parameters = self.get_params(deep=False) | {"model": kind, "device": str(self.device)}
+        fitted = {"model": kind, "image_shape": self.image_shape_}  # `set_params` may have changed them since
+        parameters = self.get_params(deep=False) | fitted | {"device": str(self.device)}
         if isinstance(self.random_state, np.random.RandomState):
             parameters["random_state"] = None
         state = {"parameters": parameters, "model": kind, "recipe": self.model_.recipe, "schema": self.schema_}
@@ -268,6 +269,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self = cls(**state["parameters"] | {"device": "cpu", "model": name if name in MODELS else own})
         self.schema_, self.n_rows_ = Schema.from_state(state["schema"]), state["rows"]
         self.history_, self.row_hashes_ = pd.DataFrame(state["history"]), np.array(state["row_hashes"], np.uint64)
+        self.image_shape_ = self.image_shape
         self._note_columns(self.schema_.names)
         kind = model_class(self.model)
         try:

@@ -64,6 +64,23 @@ def test_any_collection_of_names_that_fit_takes_can_be_saved(kind, people, tmp_p
     assert Imputer.load(tmp_path / "model").categorical == ["children"]
 
 
+@pytest.mark.parametrize("fitted_shape", [None, (2, 3)])
+def test_parameters_that_are_set_after_the_fit_do_not_change_the_saved_answers(fitted_shape, tmp_path):
+    pixels = pd.DataFrame(np.random.default_rng(0).random((40, 6)))
+    holed = pixels.where(pixels < 0.7)
+    imputer = Imputer("rupert", max_steps=2, image_shape=fitted_shape, random_state=0).fit(pixels)
+    filled, [drawn] = imputer.transform(holed), imputer.sample(holed, 1)
+
+    imputer.set_params(image_shape=None if fitted_shape else (2, 3), model="p-pvae", settings={"width": 8})
+    imputer.set_params(max_steps=5, categorical=[0], subject=1, relations=False, whole_numbers=False)
+    for _ in range(2):  # a loaded imputer must know its fit too
+        imputer.save(tmp_path / "model")
+        imputer = Imputer.load(tmp_path / "model")
+        pd.testing.assert_frame_equal(imputer.transform(holed), filled)
+        pd.testing.assert_frame_equal(imputer.sample(holed, 1)[0], drawn)
+        imputer.set_params(image_shape=None if fitted_shape else (2, 3))
+
+
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     path = tmp_path / "model"
     path.write_text("old")
