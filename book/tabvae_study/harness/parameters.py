@@ -1,5 +1,6 @@
 """Checks of a chapter's parameters, which papermill's `-p` passes as text."""
 
+import re
 from collections.abc import Collection, Hashable
 from numbers import Real
 from typing import Any
@@ -41,8 +42,9 @@ def choices(name: str, value: Any, valid: Collection[Any], default: Any = None) 
 def columns(value: Any, names: Collection[Hashable]) -> list[Hashable]:
     """The columns that a list names, or text such as "a,b". A name counts as it is written, even with a comma in it."""
     known = {str(name): name for name in names}
-    if isinstance(value, str) and value not in known:
-        value = [word.strip().strip("'\"") for word in value.removeprefix("[").removesuffix("]").split(",")]
+    if isinstance(value, str):
+        any_name = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
+        value = list(map("".join, re.findall(rf"""[\s\['"]*?({any_name})[\s\]'"]*(?:,|$)|\s*([^,]+)""", value)))
     elif isinstance(value, int | float) and str(value) not in known:  # papermill makes a number of 007 or 1.50
         value = next((name for name in known if pd.to_numeric(name, errors="coerce") == value), value)
     given = [] if value is None else value if isinstance(value, list | tuple) else [value]

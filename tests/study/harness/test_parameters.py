@@ -8,6 +8,7 @@ NAMES = ["Smoker?", "% fat", "No", "kg, net", "[cm]", "a: b", "007", "1.50", "Tr
 @pytest.mark.parametrize("name", NAMES)
 def test_a_column_is_named_as_it_is_written(name):
     assert columns(str(name), NAMES) == columns([name], NAMES) == [name]
+    assert columns(f"{name},No, {name}", NAMES) == [name, "No", name]
 
 
 def test_a_name_that_papermill_took_for_a_number_is_found():
