@@ -217,6 +217,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         usual = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
         try:
             lines = fill(arguments)
+        except MemoryError:
+            print(f"tabvae: There is not enough memory to fill {arguments.input}.", file=sys.stderr)
+            return 1
         except Exception as error:  # the libraries that read files and name devices raise every kind
             print(f"tabvae: {on_one_line(error)}", file=sys.stderr)
             return 1

@@ -47,6 +47,12 @@ def test_the_same_file_comes_back_with_only_its_gaps_changed(capsys):
     assert printed.err == ""  # nobody is watching, so there is no bar
 
 
+def test_a_lack_of_memory_is_named(capsys, monkeypatch):
+    monkeypatch.setattr(Path, "read_bytes", lambda path: bytes(2**62))
+    assert fill("in.csv", "out.csv") == 1
+    assert capsys.readouterr().err == "tabvae: There is not enough memory to fill in.csv.\n"
+
+
 def test_a_terminal_gets_a_bar(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert fill("in.csv", "out.csv") == 0 and "100%" in capsys.readouterr().err
