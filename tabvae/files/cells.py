@@ -1,8 +1,10 @@
 """What every format needs to write a table's cells, and to check that none of them has changed."""
 
 import datetime
+import sys
 from collections.abc import Hashable
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_scalar
 
@@ -13,7 +15,8 @@ Fills = dict[Hashable, pd.Series]
 
 
 def as_text(values: pd.Series) -> pd.Series:
-    return (values.map(str, na_action="ignore") if values.dtype == object else values).astype("string")
+    with np.printoptions(threshold=sys.maxsize, linewidth=sys.maxsize, floatmode="unique"):  # a cell may hold an array
+        return (values.map(str, na_action="ignore") if values.dtype == object else values).astype("string")
 
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:

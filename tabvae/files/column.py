@@ -52,7 +52,9 @@ class Column:
         typed, dtype = len(cells) > 0 and not any(isinstance(cell, str) for cell in cells), options["dtype"]
         if converter := options["converters"]:
             return cells.map(converter)
-        if set(options.keys) & set(options.given["parse_dates"]) and infer_dtype(cells) != "datetime":
+        formats = options.given.get("date_format")
+        dated = {*options.given["parse_dates"], *(formats if isinstance(formats, Mapping) else ())}
+        if dated.intersection(options.keys) and infer_dtype(cells) != "datetime":
             return read_dates(text, options, named=True)
         if typed and set(map(type, cells)) == {datetime.time, datetime.timedelta}:  # durations, some under a day
             return pd.to_timedelta(cells.map(lambda cell: str(cell) if type(cell) is datetime.time else cell))
@@ -122,7 +124,7 @@ def find_gaps(text: pd.Series, options: ColumnOptions) -> pd.Series:
         usual = [word for word in usual if word not in DASHES]
     words = text.drop_duplicates()
     others = words[~is_among(words, [*GAPS, *GAPS_AMONG_NUMBERS])]
-    if usual and len(others) and others.str.match(r"[-+]?[.,]?\d").all():
+    if usual and len(others) and others.str.match(r"[-+−]?[.,]?\d").all():
         usual = usual + GAPS_AMONG_NUMBERS
     own = listed(options["na_values"])
     missing = text.isin(words[is_among(words, ["", *usual, *map(str, own)])])

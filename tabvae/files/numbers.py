@@ -53,7 +53,7 @@ class Marks:
     def plain(self, text: pd.Series) -> pd.Series:
         """The numbers as Python writes them."""
         text = bare(text).str.replace(self.grouping, "", regex=True) if self.thousands else bare(text)
-        return text.str.replace(self.decimal, ".").str.removeprefix("+")
+        return text.str.replace(self.decimal, ".").str.replace("−", "-").str.removeprefix("+")
 
     def floats(self, text: pd.Series) -> pd.Series:
         """NaN where a cell is no number."""
@@ -76,13 +76,15 @@ class Marks:
         sign, like = "".join(re.findall(f"{PERCENT}$", like.iloc[0])), bare(like)
         decimals, letters = self.decimals(like), like.str.extract("([eE])", expand=False).dropna()
         separators = like.str.extract(f"({self.grouping})", expand=False).dropna()
-        marks = str.maketrans({".": self.decimal, ",": next(iter(separators), "")})
+        minus = "−" if like.str.startswith("−").any() else "-"
+        marks = str.maketrans({".": self.decimal, ",": next(iter(separators), ""), "-": minus})
+        plus = "+" if like.str.startswith("+").any() and not like.str.match("[0.,]*[1-9]").any() else ""
         fewest, most = decimals.min(), decimals.max()
 
         def spelled(value: float) -> str:
             if 2 * len(letters) > len(like):
-                return f"{value:.{most}{letters.iloc[0]}}"
-            whole, _, fraction = f"{Decimal(str(value)):,f}".partition(".")
+                return f"{value:{plus}.{most}{letters.iloc[0]}}"
+            whole, _, fraction = f"{Decimal(str(value)):{plus},f}".partition(".")
             return f"{whole}.{fraction.rstrip('0').ljust(fewest, '0')}".rstrip(".")
 
         return [spelled(value).translate(marks) + sign for value in values]

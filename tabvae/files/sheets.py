@@ -25,7 +25,7 @@ Changes = dict[str, Element | None]
 
 MOST_MEGABYTES = 250
 WRITTEN_CELL = re.compile(rb"""<(?:\w+:)?c\b[^>]*\br=["']([A-Z]+)(\d+)[^>]*(?<!/)>(?!</)""")
-TO_ESCAPE = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")
+TO_ESCAPE = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 BEFORE_CALC_PR = ("{*}sheets", "{*}functionGroups", "{*}externalReferences", "{*}definedNames")
 """Excel insists on the order of a workbook's elements."""
 NO_MACROS = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"

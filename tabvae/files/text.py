@@ -19,7 +19,8 @@ from .options import doubt, for_pandas
 
 SEPARATORS = ",;\t|"
 OTHER_LINE_ENDS = "\x0b\x0c\x1e\x85\u2028\u2029"
-BOM = "\ufeff"
+BOM, CTRL_Z = "\ufeff", "\x1a"
+"""The marks that some programs put before and after the text."""
 NOTHING = "\0"
 """It stands for a quote, an escape or a comment that the file does not use, since no text that is read holds it."""
 TOP_CHARACTERS = 200_000
@@ -48,7 +49,8 @@ class TextFile:
             advice = either([Options(encoding="cp1252"), Options(encoding="utf-16")], ", or ")
             cause = f"{path.name} is not {self.encoding.upper()}"
             raise ValueError(Message(f"{cause}; pass ", advice, f", or whichever it has ({error}).")) from error
-        self.bom, self.text = BOM if text.startswith(BOM) else "", text.removeprefix(BOM)
+        self.text = text.removeprefix(BOM).rstrip(CTRL_Z)
+        self.before, self.after = BOM * text.startswith(BOM), text[len(text.rstrip(CTRL_Z)) :]
         self.quote = NOTHING if options.get("quoting") == csv.QUOTE_NONE else options.get("quotechar", '"')
         self.escape = options.get("escapechar") or NOTHING
         spaces = " *" if options["skipinitialspace"] else ""
@@ -167,4 +169,4 @@ class TextFile:
                 if quoted or special.intersection(cell):
                     cell = self.quote + cell.replace(self.quote, before_quote + self.quote) + self.quote
                 record[2 * j] = re.findall(f"^{self.padding}", record[2 * j])[0] + cell
-        path.write_bytes((self.bom + "".join(map("".join, records))).encode(self.encoding))
+        path.write_bytes((self.before + "".join(map("".join, records)) + self.after).encode(self.encoding))

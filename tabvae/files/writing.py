@@ -1,5 +1,6 @@
 """Writing a table alone, in the format that a file's suffix names."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,9 @@ def write_frame(frame: pd.DataFrame, path: Path, formats: dict[Any, Any], header
     with atomic(path) as temporary:
         if suffix in TEXT:
             given, sep = given.apply(as_text), "\t" if suffix == ".tsv" else ","
-            given.to_csv(temporary, sep=sep, na_rep=gap, header=header, index=False)
+            write = partial(given.to_csv, sep=sep, na_rep=gap, header=header, index=False)
+            has_returns = "\r" in write(lineterminator="\n")  # Python quotes only those that its line ends have too
+            write(temporary, lineterminator="\r\n" if has_returns else None)
             found = pd.read_csv(temporary, sep=sep, names=range(given.shape[1] or 1), **AS_WRITTEN)
         elif suffix == ".parquet":
             from .parquet import Parquet

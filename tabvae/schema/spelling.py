@@ -34,7 +34,7 @@ def number_pattern(decimal: str = ".", thousands: str | None = None) -> str:
         separator = f"[{SPACES}]" if thousands == " " else re.escape(thousands)
         whole = rf"(?:{whole}|[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{2,3}})*{separator}[0-9]{{3}})"
     finite = rf"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
-    return rf"[-+]?(?:{finite}|(?i:inf|infinity))"
+    return rf"[-+−]?(?:{finite}|(?i:inf|infinity))"
 
 
 def decimals_of(numbers: np.ndarray) -> int | None:

@@ -71,6 +71,23 @@ def test_what_a_format_would_change_is_refused_at_once(tmp_path):
     assert len(list(tmp_path.iterdir())) == 1
 
 
+def test_a_character_that_xml_lacks_is_escaped(tmp_path):
+    write_table(pd.DataFrame({"label": ["a\uffffb"]}), tmp_path / "out.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["A2"].value == "a_xFFFF_b"
+
+
+@pytest.mark.parametrize(("name", "label"), [("x", "a\rb"), ("x\ry", "a")])
+def test_a_lone_carriage_return_stays_in_its_cell(tmp_path, name, label):
+    write_table(table := pd.DataFrame({name: [label, "c"], "n": [1, 2]}), tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv").equals(table)
+
+
+def test_an_array_in_a_cell_keeps_all_its_digits_as_text(tmp_path):
+    vector = np.arange(1200) / 7
+    write_table(pd.DataFrame({"vector": [vector]}), tmp_path / "out.csv")
+    assert list(map(float, pd.read_csv(tmp_path / "out.csv").vector[0].strip("[]").split())) == vector.tolist()
+
+
 def test_the_input_is_known_under_any_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "other").mkdir()

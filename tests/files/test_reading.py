@@ -88,6 +88,8 @@ def advice(path, **options):
         CLEAN.replace("-", "/"),
         "\n,,,\n" + CLEAN,
         "\ufeff" + CLEAN,
+        CLEAN + "\x1a",
+        CLEAN.strip() + "\x1a\x1a",
     ],
 )
 def test_harmless_differences_are_read_alike_and_written_back(tmp_path, content):
@@ -359,6 +361,7 @@ DAY = pd.Timestamp("2020-03-04 05:06:07")
         ("2020-01-02 10:00+01:00|2020-07-02 11:00+02:00", DAY.tz_localize("UTC"), "2020-03-04 06:06+01:00", {}),
         ("1/31/20 9:05|12/1/20 10:00", DAY, "3/4/20 5:06", {"date_format": "%m/%d/%y %H:%M"}),
         ("02-Jan-2020|31-Dec-2020", DAY, "04-Mar-2020", {"parse_dates": ["x"]}),
+        ("JAN-2020|DEC-2020", DAY, "MAR-2020", {"date_format": {"x": "%b-%Y"}}),
     ],
 )
 def test_a_fill_is_spelled_like_its_column(tmp_path, cells, fill, written_as, options):
