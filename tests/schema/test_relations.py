@@ -161,6 +161,19 @@ def test_rounded_shares_hold_beside_the_sum_of_their_parts(seed):
         assert ((filled[f"{name}_share"] - 100 * filled[name] / filled.cast).abs() <= 0.51 + 100 / filled.cast).all()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_two_shares_of_one_heavy_tailed_total_both_hold(seed):
+    generator = np.random.default_rng(seed)
+    people = generator.lognormal(10, 1.5, 400).round()
+    table = pd.DataFrame({"people": people})
+    for name, shares in {"adults": generator.uniform(0.6, 0.8, 400), "poor": generator.beta(1, 20, 400)}.items():
+        table[name] = np.ceil(people * shares)
+        table[f"{name}_share"] = table[name] / people
+    filled = filled_at_random(holed(table, 0.25, seed), seed)
+    for name in ("adults", "poor"):
+        assert (filled[f"{name}_share"] * filled.people - filled[name]).abs().max() <= 1
+
+
 def test_a_volume_is_found_among_many_columns_with_no_complete_row():
     generator = np.random.default_rng(0)
     table = pd.DataFrame(generator.lognormal(0, 0.4, (300, 40))).add_prefix("x")

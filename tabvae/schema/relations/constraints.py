@@ -71,7 +71,8 @@ class Constraints:
         """Nearby values that meet the formulas, and which cells the sums leave no choice.
 
         This is the method of alternating projections. Each round clips the free cells to their ranges, and moves them
-        the least that meets all the sums. Then each product and order takes a Newton step that keeps the sums.
+        the least that meets all the sums. Then each product and order takes a Newton step that keeps the sums. In
+        the last stage it keeps the earlier products too, since two that share a column can undo each other's steps.
         """
         sums, others, scale = self.of_kind("sum"), self.of_kind("product", "order"), np.array(self.scale)
         weights = np.reshape([formula.spread(len(scale)) for formula in sums], (-1, len(scale)))
@@ -87,13 +88,19 @@ class Constraints:
                     give = np.where(values == before, give, np.maximum(give / 2, LEAST_GIVE * scale))
                     moves = least_moves(weights, give, scale)
                 values -= np.einsum("rcs,rs->rc", moves, values @ weights.T - [formula.constant for formula in sums])
+                kept: list[tuple[np.ndarray, np.ndarray]] = []  # each product's gradient, and the move along it
                 for formula in others:
                     excess, gradient = formula.excess(values, exactly)
                     direction = gradient * give**2
                     direction -= np.einsum("rcs,rs->rc", moves, direction @ weights.T)
+                    for earlier, move in kept:
+                        direction -= move * (direction * earlier).sum(1, keepdims=True)
                     slope = (direction * gradient).sum(1)
                     can_move = slope > TINY * gradient**2 @ scale**2
-                    values -= direction * (excess / np.where(can_move, slope, np.inf))[:, None]
+                    move = direction / np.where(can_move, slope, np.inf)[:, None]
+                    values -= move * excess[:, None]
+                    if formula.kind == "product" and not exactly:
+                        kept.append((gradient, move))
                 if (abs(values - before) < TINY * scale).all():
                     break
         return values, is_forced
