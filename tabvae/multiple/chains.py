@@ -10,7 +10,7 @@ from scipy.stats.qmc import LatinHypercube
 from ..progress import progress
 from .blocks import find_blocks
 from .clusters import Clusters
-from .donors import Column, Matcher
+from .donors import EARLY_NEIGHBOURS, NEIGHBOURS, Column, Matcher
 from .regression import Features
 
 FEWEST_SWEEPS, MOST_SWEEPS = 3, 10
@@ -90,11 +90,12 @@ class Chains:
         others = [column for column in columns if not any(column in step.columns for step in steps)]
         for column in columns if steps else []:
             self.draw_from_donors(column, self.tables[0])
-        history = []
-        for sweep in progress(range(sweeps or (COMPATIBLE_SWEEPS if steps else self.sweeps)), "Drawing", verbose):
+        history, sweeps = [], sweeps or (COMPATIBLE_SWEEPS if steps else self.sweeps)
+        for sweep in progress(range(sweeps), "Drawing", verbose):
             example = self.tables[sweep % len(self.tables)]
+            is_last = sweep + (2 if steps else 1) >= sweeps
             for column in [] if steps and sweep % 2 else others:
-                self.draw_from_donors(column, example)
+                self.draw_from_donors(column, example, NEIGHBOURS if is_last else EARLY_NEIGHBOURS)
             for step in steps:
                 step.sweep(example)
             history.append(self.tables[:, ~self.observed])
@@ -107,12 +108,12 @@ class Chains:
             return 1  # the predictors of a lone column never change
         return min(max(math.ceil(math.log(FORGOTTEN, shares.max())), FEWEST_SWEEPS), MOST_SWEEPS)
 
-    def draw_from_donors(self, column: Column, example: np.ndarray) -> None:
+    def draw_from_donors(self, column: Column, example: np.ndarray, neighbours: int = NEIGHBOURS) -> None:
         """Redraw a column's gaps in every table, from predictors that are chosen on the `example`."""
         later = column.block[column.block.index(column.position) :]
         matcher = self.matchers[column] = Matcher(column, self.features.without(later), example, self.generator)
         for table, weights, levels in zip(self.tables, self.weights, self.levels(len(column.gaps)), strict=True):
-            column.put(table, column.gaps, matcher.draw(table, weights, column.gaps, levels))
+            column.put(table, column.gaps, matcher.draw(table, weights, column.gaps, levels, neighbours))
 
     def levels(self, size: int) -> np.ndarray:
         """Uniform numbers, (n, size), with which the tables spread evenly, so their average carries little luck."""

@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 from .clusters import Clusters
 from .regression import TINY, Features, Fit, Predictors
 
-NEIGHBOURS = 20
-"""How many donors a gap chooses among, unless the column has few."""
+NEIGHBOURS, EARLY_NEIGHBOURS = 20, 5
+"""How many donors a gap chooses among, unless the column has few; and how many if its draw will be replaced."""
 PROPENSITY = 0.5
 """Donors are matched on their predicted value and, with this weight, on how likely they were to be missing.
 
@@ -102,7 +102,9 @@ class Matcher:
         propensity = Fit.of(X, column.observed[:, None], np.ones(len(X)))(X)
         self.propensity = propensity / (propensity.std() + TINY)
 
-    def draw(self, table: np.ndarray, weights: np.ndarray, rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    def draw(
+        self, table: np.ndarray, weights: np.ndarray, rows: np.ndarray, levels: np.ndarray, neighbours: int = NEIGHBOURS
+    ) -> np.ndarray:
         """A value for each of `rows`: among its donors' offers, the quantile at its level, which lies from 0 to 1.
 
         A row counts by its weight, in the regression and as a donor. An offer allows for the donor's prediction
@@ -113,7 +115,7 @@ class Matcher:
         weights = weights[donors]
         fit, effects = column.clusters.regress(X[donors], column.target, donors, weights, self.generator)
         means = fit(np.hstack([X, effects]))
-        near = self.nearest_donors(means, rows)  # (rows, neighbours)
+        near = self.nearest_donors(means, rows, neighbours)  # (rows, neighbours)
         offers = column.values[near]
         chances = 1 + (weights[near] - 1) * min((1 - len(donors) / len(table)) / MANY_GAPS, 1)
         if column.is_label:
@@ -125,16 +127,16 @@ class Matcher:
             offers = np.where(column.is_spike[near], offers, means[rows] + residuals[near])
         return nearest(column.distinct, quantile(offers, chances, levels))
 
-    def nearest_donors(self, means: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """For each of `rows`, the places among the donors of those nearest in their `means` and their propensity."""
+    def nearest_donors(self, means: np.ndarray, rows: np.ndarray, neighbours: int) -> np.ndarray:
+        """For each of `rows`, the places among the donors of those about nearest in `means` and in propensity."""
         donors = self.column.donors
         spread = means[donors].var(0).sum() ** 0.5 + TINY
         unexplained = max(1 - spread**2 / (self.column.target.var(0).sum() + TINY), 0) ** 0.5
         places = np.hstack([means / spread, PROPENSITY * unexplained * self.propensity])[np.r_[donors, rows]]
         places += JITTER * self.generator.random(places.shape)
-        tree = KDTree(places[: len(donors)], leafsize=32, balanced_tree=False, compact_nodes=False)  # quick to build
-        k = min(NEIGHBOURS, 2 * math.isqrt(len(donors)), len(donors))
-        return tree.query(places[len(donors) :], range(1, k + 1))[1]
+        tree = KDTree(places[: len(donors)], leafsize=16, balanced_tree=False, compact_nodes=False)  # quick to build
+        k = min(neighbours, 2 * math.isqrt(len(donors)), len(donors))
+        return tree.query(places[len(donors) :], range(1, k + 1), eps=1)[1]
 
 
 def quantile(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:

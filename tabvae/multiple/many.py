@@ -30,7 +30,7 @@ Rule = Callable[[Any], Any]
 
 FEWEST_DONORS = 10
 
-LIGHTER = {"rounds": 0, "stored_rows": 1000}
+LIGHTER = {"rounds": 0, "stored_rows": 1000, "shortlist": 32, "bundle": 4}
 """On a long table the fit is lightened. Held-out guesses never ask its trees, and their cost grows with the rows."""
 
 REACH, EXTRA_VALUES = 3, 2000

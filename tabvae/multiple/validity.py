@@ -8,8 +8,10 @@ import pandas as pd
 
 from .donors import Matcher, nearest
 
-SLACKS = [0.0] * 20 + 4 * np.geomspace(0.03, 4, 45).tolist()
-"""For each attempt, how many standard deviations a draw may stray from what its donors offer."""
+SLACKS = [0.0] * 20 + np.geomspace(0.03, 4, 45).tolist()
+"""For each redraw, how many standard deviations a value may stray from what its donors offer."""
+STRAYS = 12
+"""How often it tries that. A stray costs far less than a redraw."""
 
 NAMED_ROWS = 10
 
@@ -50,36 +52,46 @@ def redraw(
     for slack in SLACKS:
         if not (rows := failing(table) & has_gaps).any():
             break
-        strayed |= rows & (slack > 0)
         for matcher in matchers:
-            table = drawn_again(table, weights, rows, matcher, grids, slack)
+            table = drawn_again(table, weights, rows, matcher)
+        offered = table.copy()
+        for _ in range(STRAYS if slack else 0):
+            if not (rows := failing(table) & has_gaps).any():
+                break
+            strayed |= rows
+            for matcher in matchers:
+                stray(table, offered, rows, matcher, grids, slack)
     if not strayed.any() or failing(table).any():
         return table
 
     for matcher in matchers:  # the columns that the rule does not concern have strayed too, and can come back
-        proposal = drawn_again(table, weights, strayed, matcher, grids, 0.0)
+        proposal = drawn_again(table, weights, strayed, matcher)
         if matcher.column.sources is None:  # or the rows of one subject would part ways
             proposal = np.where(failing(proposal)[:, None], table, proposal)
         table = table if failing(proposal).any() else proposal
     return table
 
 
-def drawn_again(
-    table: np.ndarray, weights: np.ndarray, chosen: np.ndarray, matcher: Matcher, grids: Grids, slack: float
-) -> np.ndarray:
-    """`table`, with one column's gaps redrawn in the `chosen` rows. With any slack, half of the draws stray."""
-    column, generator, table = matcher.column, matcher.generator, table.copy()
-    if not len(rows := column.gaps[chosen[column.gaps]]):
-        return table
-    values = matcher.draw(table, weights, rows, generator.random(len(rows)))
-    if slack:
-        if column.position in grids:
-            strays = nearest(grids[column.position], generator.normal(values, slack * column.values.std()))
-        else:
-            strays = generator.choice(column.distinct, len(rows))
-        values = np.where(generator.random(len(rows)) < 0.5, strays, values)
-    column.put(table, rows, values)
+def drawn_again(table: np.ndarray, weights: np.ndarray, chosen: np.ndarray, matcher: Matcher) -> np.ndarray:
+    """`table`, with one column's gaps redrawn in the `chosen` rows."""
+    column, table = matcher.column, table.copy()
+    if len(rows := column.gaps[chosen[column.gaps]]):
+        column.put(table, rows, matcher.draw(table, weights, rows, matcher.generator.random(len(rows))))
     return table
+
+
+def stray(
+    table: np.ndarray, offered: np.ndarray, chosen: np.ndarray, matcher: Matcher, grids: Grids, slack: float
+) -> None:
+    """In the `chosen` rows, half of one column's gaps take the value `offered`, and the others stray from it."""
+    column, generator = matcher.column, matcher.generator
+    rows = column.gaps[chosen[column.gaps]]
+    values = offered[rows, column.position]
+    if column.position in grids:
+        strays = nearest(grids[column.position], generator.normal(values, slack * column.values.std()))
+    else:
+        strays = generator.choice(column.distinct, len(rows))
+    column.put(table, rows, np.where(generator.random(len(rows)) < 0.5, strays, values))
 
 
 def refuse(broken: np.ndarray, has_gaps: np.ndarray, index: pd.Index) -> None:

@@ -139,7 +139,9 @@ def test_each_stratum_holds_one_table(generator):
 
 
 def test_tied_columns_that_are_missing_together_differ_by_the_doubt_about_the_model_too(generator):
-    a, noise = generator.normal(size=(2, 600))
-    observed = np.tile(generator.random(600) > 0.5, (2, 1))
-    between = complete([a, a + noise / 100], observed, n=150)[:, 0].mean(1).var()
-    assert between == pytest.approx(a.var() * (1 / observed[0].sum() - 1 / 600), rel=0.3)
+    ratios = []
+    for a, noise in generator.normal(size=(6, 2, 600)):  # one sample's ratio varies by 0.15
+        observed = np.tile(generator.random(600) > 0.5, (2, 1))
+        between = complete([a, a + noise / 100], observed, n=150)[:, 0].mean(1).var()
+        ratios.append(between / (a.var() * (1 / observed[0].sum() - 1 / 600)))
+    assert np.mean(ratios) == pytest.approx(1, abs=0.2)
