@@ -49,6 +49,7 @@ class Training(Checked):
         steps: Optimiser steps.
         batch: Rows in each step.
         learning_rate: The peak of the schedule.
+        momentum: The share of its past gradients that AdamW keeps at each step, below 1. Muon forgets half as fast.
         weight_decay: Decoupled weight decay.
         muon: Whether hidden matrices are trained by Muon instead of AdamW.
         checks: How many times training scores the validation rows.
@@ -57,6 +58,7 @@ class Training(Checked):
     steps: Positive[int] = 2000
     batch: Positive[int] = 64
     learning_rate: Positive[float] = 5e-3
+    momentum: NotNegative[float] = 0.9
     weight_decay: NotNegative[float] = 0.01
     muon: bool = False
     checks: Positive[int] = 10

@@ -52,7 +52,7 @@ def test_adamw_matches_torch_and_skips_a_step_without_a_gradient():
     with seeded(0):
         first, second = torch.randn(2, 24)
     ours, theirs = (torch.nn.Parameter(torch.ones(24)) for _ in range(2))
-    stepper, torchs = AdamW([ours], 0.1, 0.98), torch.optim.AdamW([theirs], 0.1, betas=(0.9, 0.98), weight_decay=0.1)
+    stepper, torchs = AdamW([ours], 0.1, (0.7, 0.98)), torch.optim.AdamW([theirs], 0.1, (0.7, 0.98), weight_decay=0.1)
     for gradient in (first, None, second):
         ours.grad = theirs.grad = gradient
         stepper.step(0.1)

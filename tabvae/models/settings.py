@@ -20,6 +20,8 @@ class Recipe(Training):
         super().__post_init__()
         if self.p_max > 1:
             raise ValueError(f"The setting p_max is a share of cells, so it must be at most 1, not {self.p_max}.")
+        if self.momentum >= 1:
+            raise ValueError(f"The setting momentum must be below 1, not {self.momentum}.")
 
 
 class ValidationSettings(Recipe):
@@ -198,6 +200,7 @@ class RowSettings(Recipe):
 
     Arguments:
         hidden: The width of its network.
+        pooled: Whether the network's five members start a new row from one linear guess. It is quicker than one each.
         squared_error: The weight of squared error beside the likelihood.
         stored_rows: The most training rows that it keeps.
         rounds: The most rounds of its boosted trees, which it grows for 4,000 rows or more; 0 means none.
@@ -207,7 +210,8 @@ class RowSettings(Recipe):
         bundle: That search first compares the stored rows in bundles of this size. It is quicker, and differs in ties.
     """
 
-    hidden: Positive[int] = 64
+    hidden: Positive[int] = 48
+    pooled: bool = True
     squared_error: NotNegative[float] = 4.0
     stored_rows: Positive[int] = 4096
     rounds: NotNegative[int] = 0

@@ -44,7 +44,7 @@ def find_twins(x: np.ndarray, present: np.ndarray) -> np.ndarray:
     """
     codes = np.stack([np.unique(column, return_inverse=True)[1] for column in np.where(present, x, np.inf).T])
     chosen = np.argsort(-codes.max(1), kind="stable")[:MOST_COLUMNS]
-    codes, present = codes[chosen], present.T[chosen]
+    codes, present = codes[chosen].astype(np.int32), present.T[chosen]
     real, least = Pairs(codes, present), math.log(len(x))
     agreement = np.full((len(codes), 1), 0.5, np.float32)  # how often twins agree in each column
     for _ in range(ROUNDS - 1):
@@ -61,13 +61,14 @@ class Pairs:
     def __init__(self, codes: np.ndarray, present: np.ndarray) -> None:
         self.first, self.second = candidates(codes)
         chance = np.stack([np.bincount(c)[c] / max(p.sum(), 1) for c, p in zip(codes, present, strict=True)])
-        self.both = present[:, self.first] & present[:, self.second]
-        self.equal = self.both & (codes[:, self.first] == codes[:, self.second])
-        self.rarity = (self.equal / chance[:, self.first]).astype(np.float32)
+        self.both = present.take(self.first, 1) & present.take(self.second, 1)
+        self.equal = self.both & (codes.take(self.first, 1) == codes.take(self.second, 1))
+        self.rarity = self.equal * (1 / chance).astype(np.float32).take(self.first, 1)
 
     def evidence(self, agreement: np.ndarray) -> np.ndarray:
         """Each pair's log likelihood ratio against being strangers."""
-        return (np.log(agreement * self.rarity + 1 - agreement) * self.both).sum(0)
+        columns = zip(agreement, self.rarity, self.both, strict=True)  # one at a time, they stay in the CPU's cache
+        return np.sum([np.log(agrees * rarity + (1 - agrees)) * both for agrees, rarity, both in columns], 0)
 
     def agreement(self, linked: np.ndarray) -> np.ndarray:
         equal, both = (cells[:, linked].sum(1, keepdims=True) for cells in (self.equal, self.both))

@@ -3,7 +3,7 @@
 import copy
 import zlib
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral
 from typing import Any, Self
 
@@ -27,8 +27,6 @@ from .policy import Policy
 from .results import results
 from .ruling_out import LabelPaths
 from .stopping import Calibration, Paths
-
-SETTINGS = ("target", "width", "alpha", "size", "per_class", "known", "budget", "costs", "groups", "unaskable")
 
 
 @dataclass(eq=False)
@@ -54,6 +52,7 @@ class Questionnaire:
         groups: Columns that one question reveals together, by the question's name.
         unaskable: Columns that are never asked.
         strategy: As in :func:`~tabvae.acquire`.
+        draws: Simulated answers to each question.
         random_state: Seeds the split of the held-out rows, and the random strategy.
     """
 
@@ -70,6 +69,7 @@ class Questionnaire:
     groups: Mapping[Any, Sequence[Hashable]] | None = None
     unaskable: Sequence[Hashable] = ()
     strategy: str | Reward = "variance"
+    draws: int = 5
     random_state: RandomState = 0
 
     def __post_init__(self) -> None:
@@ -172,7 +172,8 @@ class Questionnaire:
         self.costs = None if self.costs is None else dict(self.costs)
         if self.target in self.known:
             raise ValueError(f"The target {self.target!r} cannot be among the known columns.")
-        settings = copy.deepcopy({name: getattr(self, name) for name in SETTINGS})
+        names = [field.name for field in fields(self) if field.name not in ("imputer", "strategy", "random_state")]
+        settings = copy.deepcopy({name: getattr(self, name) for name in names})
         policy = Policy(self.imputer, settings | {"strategy": self.strategy})
         if policy.labels and self.width is not None:
             raise ValueError(f"A width needs a column of numbers. {self.target!r} holds labels, so give a size.")

@@ -47,7 +47,7 @@ class Policy(ImputerTarget):
         schema = imputer.schema_
         of_labels = self.size is not None or settings["target"] in [column.name for column in schema.labels]
         super().__init__(imputer, settings["target"], settings["alpha"], of_labels)
-        questions = {name: settings[name] for name in ("costs", "strategy", "groups", "unaskable", "budget")}
+        questions = {name: settings[name] for name in ("costs", "strategy", "groups", "unaskable", "draws", "budget")}
         self.plan = Plan(schema, self.target, **questions)
         known = [name for name in settings["known"] if not (schema.subject and name == schema.subject.name)]
         self.known = torch.zeros(len(schema.modelled), dtype=torch.bool)

@@ -89,11 +89,14 @@ def as_format_3(state: State, tensors: Tensors) -> tuple[State, Tensors]:
 
 def as_format_4(state: State, tensors: Tensors) -> tuple[State, Tensors]:
     least_deviation = 0.0 if state["recipe"]["log_variance"] else 0.02
-    recipe = {"least_deviation": least_deviation, "training": "ours", "patience": 0} | state["recipe"]
+    unstated = {"least_deviation": least_deviation, "training": "ours", "patience": 0, "momentum": 0.9, "pooled": False}
+    recipe = unstated | state["recipe"]
     renamed = {}
     for name, tensor in tensors.items():
         module, dot, rest = name.partition(".")
         renamed[MODULES_OF_FORMAT_3.get(module, module) + dot + rest] = tensor
+    for name in [name for name in renamed if name.endswith(".by_column")]:  # a gate had no bias for the whole table
+        renamed[name.removesuffix("by_column") + "bias"] = torch.zeros(renamed[name].shape[1])
     parameters = state["parameters"] | {"whole_numbers": False}
     return state | {"parameters": parameters, "recipe": recipe, "row_hashes": []}, renamed
 
@@ -116,5 +119,5 @@ def as_constraints(columns: list, weights: list, constants: list, totals: list, 
 
 def whole_questionnaire(state: State) -> State:
     """With no `limits` of its calibration rows, those of the training rows stand in."""
-    settings = {"size": None, "per_class": False, "known": []} | state["settings"]
+    settings = {"size": None, "per_class": False, "known": [], "draws": 10} | state["settings"]
     return {"limits": {}, "familiar": False, "repeats": False} | state | {"settings": settings}

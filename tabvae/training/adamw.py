@@ -10,8 +10,8 @@ from torch.optim.adamw import adamw
 class AdamW:
     """The state that `torch.optim.AdamW` would keep. That class starts CUDA at each step, even for CPU weights."""
 
-    def __init__(self, parameters: Sequence[Tensor], weight_decay: float, beta2: float) -> None:
-        self.options = {"weight_decay": weight_decay, "beta1": 0.9, "beta2": beta2, "eps": 1e-8}
+    def __init__(self, parameters: Sequence[Tensor], weight_decay: float, betas: tuple[float, float]) -> None:
+        self.options = {"weight_decay": weight_decay, "beta1": betas[0], "beta2": betas[1], "eps": 1e-8}
         self.states = [(p, torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(()).float()) for p in parameters]
 
     @torch.no_grad()

@@ -30,7 +30,8 @@ def optimisers(module: nn.Module, recipe: Training, plain: bool) -> list[AdamW |
     weights = [layer.weight for layer in module.modules() if isinstance(layer, nn.Linear | StackedLinear)]
     matrices = {weight: None for weight in weights if recipe.muon and min(weight.shape[-2:]) >= SMALLEST_MUON_SIDE}
     rest = [parameter for parameter in module.parameters() if parameter not in matrices]
-    return [AdamW(rest, recipe.weight_decay, beta2=0.999 if plain else 0.98), Muon(list(matrices), recipe.weight_decay)]
+    adam = AdamW(rest, recipe.weight_decay, (recipe.momentum, 0.999 if plain else 0.98))
+    return [adam, Muon(list(matrices), recipe.weight_decay, (1 + recipe.momentum) / 2)]
 
 
 @torch.enable_grad()

@@ -39,8 +39,8 @@ class Muon:
     laptops have no fast bfloat16. Here matrices of one shape share a float32 batch.
     """
 
-    def __init__(self, matrices: list[Tensor], weight_decay: float) -> None:
-        self.weight_decay = weight_decay
+    def __init__(self, matrices: list[Tensor], weight_decay: float, beta: float = 0.95) -> None:
+        self.weight_decay, self.beta = weight_decay, beta
         self.by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
         for matrix in matrices:
             self.by_shape[matrix.shape].append(matrix)
@@ -50,8 +50,8 @@ class Muon:
     def step(self, rate: float) -> None:
         for shape, group in self.by_shape.items():
             gradients = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in group])
-            self.momentum[shape] = self.momentum[shape].lerp_(gradients, 0.05).hardshrink(FADED)
-            nesterov = gradients.lerp(self.momentum[shape], 0.95)
+            self.momentum[shape] = self.momentum[shape].lerp_(gradients, 1 - self.beta).hardshrink(FADED)
+            nesterov = gradients.lerp(self.momentum[shape], self.beta)
             updates = orthogonalise(nesterov.flatten(0, -3)).view_as(nesterov)
             for matrix, update in zip(group, updates, strict=True):
                 matrix.mul_(1 - rate * self.weight_decay).sub_(update, alpha=0.2 * rate * max(shape[-2:]) ** 0.5)

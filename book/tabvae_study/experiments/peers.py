@@ -13,6 +13,7 @@ from torch import Tensor
 from tabvae.datasets import load_dataset
 from tabvae.imputer import Imputer
 from tabvae.models import Batch, RowAttention
+from tabvae.models.cells import only
 from tabvae.models.rows.model import LONG
 from tabvae.models.rows.vote import vote
 
@@ -119,7 +120,8 @@ def score_parts(session: Session, dataset: str, seed: int) -> Outcome:
     assert isinstance(model, RowAttention)
 
     def points(part: Batch) -> Tensor:
-        network, rows, log_shares = vote(model.neighbours, model.gate, model.view(part))
+        view = model.view(part)
+        network, rows, log_shares = vote(model.gate, view, map(model.neighbours, model.neighbours.compare(view)))
         even = network.blend(rows, torch.full_like(log_shares, math.log(0.5)))
         return torch.stack([cells.point for cells in (network, rows, even, network.blend(rows, log_shares))], 1)
 
@@ -155,7 +157,8 @@ def attended_rows(imputer: Imputer, row: pd.DataFrame, column: str, top: int) ->
     model, [j] = imputer.model_, imputer.schema_.positions([column])
     assert isinstance(model, RowAttention)
     shown = imputer.read(row)[1].to(model.device)
-    attention, places = model.neighbours(shown.cells, shown.observed)[0, j].softmax(0).topk(top)
+    [block] = model.neighbours.compare(model.view(shown.hiding(j), only(j))._replace(places=None))
+    attention, places = model.neighbours.logits(block)[0].softmax(0).topk(top)
     blank = hide_cells(pd.concat([row] * top), 0, 1.0).set_axis([f"stored row {place}" for place in places.tolist()])
     stored = imputer.schema_.fill(blank, model.neighbours.values.T[places].cpu())
     return stored.assign(attention=attention.tolist())[["attention", *row.columns]]

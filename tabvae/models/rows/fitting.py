@@ -17,18 +17,17 @@ from .gates import Gate, Guess, SourceGate, SourceGates
 from .holding_out import FOLDS, Query
 from .neighbours import Neighbours
 from .network import FoldedNetwork
-from .vote import View, vote
+from .view import View
+from .vote import vote
 
 POWER = 2
 """Training hides cells at the rate `p_max * uniform ** POWER`, since real rows have few gaps more often than many."""
 
-VOTE = Training(steps=150, batch=48, learning_rate=0.06, weight_decay=0.0, checks=1)
-SHORTLIST_STEPS = 0.4
-"""With a shortlist, the vote takes at most this share of the network's steps."""
-VOTED_CELLS = 340_000
-"""The most stored cells that one of the vote's steps compares with, over its batch, which shrinks to a third."""
+VOTE = Training(steps=60, batch=80, learning_rate=0.06, momentum=0.5, weight_decay=0.0, checks=1)
+VOTED_CELLS = 260_000
+"""The most stored cells that one of the vote's steps compares with, over its batch, which shrinks to a fifth."""
 
-SOURCE_GATES = Training(steps=100, batch=256, learning_rate=0.025, weight_decay=0.0, checks=1)
+SOURCE_GATES = Training(steps=50, batch=192, learning_rate=0.04, momentum=0.5, weight_decay=0.0, checks=1)
 LIKELIHOOD = 0.003
 """A source's gate learns its share from the squared error. The likelihood sets only its deviation: given more weight,
 it would prefer the vote's spikes on any column with steps, however much better the source's mean."""
@@ -36,7 +35,7 @@ it would prefer the vote's spikes on any column with steps, however much better 
 VOTE_PRIOR, SOURCES_PRIOR = 8, 0.1
 """How firmly the many fine parameters of the attention and of the gates are held near zero."""
 
-CHECKED_CELLS, FEWEST_CHECKED = 40_000, 400
+CHECKED_CELLS, FEWEST_CHECKED = 25_000, 400
 """The size of the sample of rows that the last stages learn from, in cells and in rows."""
 
 STRETCHES = torch.linspace(0.75, 2, 26).tolist()
@@ -79,14 +78,15 @@ def fit_vote(
 ) -> dict[str, float]:
     """Train an attention and its gate together, for a `share` of the usual steps, and return their one check."""
     compared = rows.cells.shape[1] * (recipe.shortlist or recipe.stored_rows)
-    size = min(max(VOTED_CELLS // compared, VOTE.batch // 3), VOTE.batch)
-    steps = min(recipe.steps * (SHORTLIST_STEPS if recipe.has_shortlist else 1), VOTE.steps)
+    size = min(max(VOTED_CELLS // compared, VOTE.batch // 5), VOTE.batch)
 
     def attempt(size: int, p_max: float, power: float) -> tuple[Cells, Tensor, Tensor]:
         """The predictions for some rows, their true values, and which of those were hidden."""
         batch = rows[torch.randint(len(rows), (size,), device=rows.device)]
         shown = batch.showing(hide(batch.observed, p_max, power))
-        return Cells.blend(*vote(neighbours, gate, view(shown))), batch.cells, batch.observed & ~shown.observed
+        hidden = batch.observed & ~shown.observed
+        asked = view(shown)._replace(wanted=hidden)
+        return Cells.blend(*vote(gate, asked, map(neighbours, neighbours.compare(asked)))), batch.cells, hidden
 
     def loss(progress: float) -> Tensor:
         prior = VOTE_PRIOR * squares([*neighbours.fine_terms(), *gate.fine_terms()]) / rows.observed.sum()
@@ -97,7 +97,7 @@ def fit_vote(
         cells, truth, hidden = attempt(4 * size, 0.5, 1)
         return mean_where(cells.squared_error(truth), hidden)
 
-    training = replace(VOTE, steps=math.ceil(share * steps))
+    training = replace(VOTE, steps=math.ceil(share * min(recipe.steps, VOTE.steps)))
     return train(nn.ModuleList([neighbours, gate]), loss, error, training, verbose)[-1]
 
 

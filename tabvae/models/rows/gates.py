@@ -15,10 +15,11 @@ UNITS = 16
 
 
 class GateLayers(nn.Module):
-    """A few numbers for each cell, from a few pieces of evidence and a bias for its column. They start at zero."""
+    """A few numbers for each cell, from a few pieces of evidence and a bias for its column. They begin at `start`."""
 
-    def __init__(self, layout: Layout, evidence: int, outputs: int) -> None:
+    def __init__(self, layout: Layout, evidence: int, start: list[float]) -> None:
         super().__init__()
+        outputs, self.bias = len(start), nn.Parameter(torch.tensor(start))
         self.first, self.last = nn.Linear(evidence + 2, UNITS), nn.Parameter(torch.zeros(UNITS, outputs))
         self.by_column = nn.Parameter(torch.zeros(layout.columns, outputs))
         self.is_label = nn.Buffer((torch.arange(layout.columns) >= layout.numbers).float(), persistent=False)
@@ -28,7 +29,7 @@ class GateLayers(nn.Module):
         share_seen = observed.float().mean(1, keepdim=True)
         inputs = torch.stack(torch.broadcast_tensors(*evidence, share_seen, self.is_label[columns]), -1).detach()
         outputs = self.first(inputs).tanh() @ self.last + self.by_column[columns]
-        return (outputs / 2).split(1, -1)
+        return (outputs / 2 + self.bias).split(1, -1)
 
     def fine_terms(self) -> list[Tensor]:
         return [self.by_column, self.last]
@@ -61,7 +62,7 @@ class Gate(GateLayers):
     """Each cell's `Mixing`, from how sure the network and the rows are and how far they agree."""
 
     def __init__(self, layout: Layout) -> None:
-        super().__init__(layout, evidence=5, outputs=4)
+        super().__init__(layout, evidence=5, start=[0.8, -0.4, -1.2, 0.1])  # near where most tables end
 
     def forward(self, network: Cells, votes: Cells, tally: Tally, observed: Tensor, columns: slice) -> Mixing:
         with torch.no_grad():
@@ -70,7 +71,6 @@ class Gate(GateLayers):
             distance_to_nearest = (-tally.top_logit).clamp(0, 100).log1p() - 1
             evidence = [log_variance(network), log_variance(votes), apart, voters, distance_to_nearest]
         odds, discount, blur, spread = self.decide(evidence, observed, columns)
-        # An untrained gate puts out zeros. These make that even odds, a discount of 0.13 and a blur of 0.37.
         return Mixing(2 * odds, softplus(2 * discount - 2), (blur - 1).exp(), spread.exp())
 
 
@@ -85,7 +85,7 @@ class SourceGate(GateLayers):
     """Mixes a `Guess` in: it decides the guess's share, and its deviation."""
 
     def __init__(self, layout: Layout) -> None:
-        super().__init__(layout, evidence=3, outputs=2)
+        super().__init__(layout, evidence=3, start=[0.0, 0.0])
 
     def forward(self, cells: Cells, guess: Guess, observed: Tensor, columns: slice) -> Cells:
         numbers = cells.loc.shape[1]

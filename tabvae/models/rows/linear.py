@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 
 MOST_ITERATIONS = 20
+FEWEST_ROWS, MOST_ROWS, SWEEPS = 1000, 2000, 3
+"""The rows that EM runs on, and its sweeps for each shrinkage."""
 
 
 def conditional_mean(covariance: Tensor, centred: Tensor, observed: Tensor) -> Tensor:
@@ -32,9 +34,10 @@ class FoldedGaussian(nn.Module):
         self.mean: Tensor = nn.Buffer(torch.zeros(folds, 1, width, dtype=torch.float64))
         self.covariance: Tensor = nn.Buffer(torch.eye(width, dtype=torch.float64).repeat(folds, 1, 1))
 
-    def forward(self, values: Tensor, observed: Tensor) -> Tensor:
-        """Each Gaussian's completion of the rows, (folds, rows, width)."""
-        guess = self.mean + conditional_mean(self.covariance, values - self.mean, observed)
+    def forward(self, values: Tensor, observed: Tensor, pooled: bool = False) -> Tensor:
+        """Each Gaussian's completion of the rows, (folds, rows, width); or that of their mean, (1, rows, width)."""
+        mean, covariance = (part.mean(0, True) if pooled else part for part in (self.mean, self.covariance))
+        guess = mean + conditional_mean(covariance, values - mean, observed)
         return values.where(observed, guess.float())
 
     def fit(self, values: Tensor, present: Tensor, shown: Tensor, fold: Tensor) -> None:
@@ -43,12 +46,14 @@ class FoldedGaussian(nn.Module):
         It keeps the shrinkage that best predicts, in each Gaussian's own fold, the present cells that are not `shown`.
         """
         rows, width = values.shape
-        used = torch.arange(min(max(rows, 1000), 4000), device=values.device) % rows  # repeats steady the draws
+        used = (
+            torch.arange(min(max(rows, FEWEST_ROWS), MOST_ROWS), device=values.device) % rows
+        )  # repeats steady the draws
         values, present, shown, fold = values[used], present[used], shown[used], fold[used]
         weights = (fold != torch.arange(len(self.mean), device=values.device)[:, None])[..., None].double()
         fits = []
         for prior_rows in (2 * width, width / 2, width / 8):
-            for _ in range(4):
+            for _ in range(SWEEPS):
                 self.sweep(values.double(), present, weights / weights.sum(1, True), prior_rows / (rows + prior_rows))
             held_out = self(values, shown)[fold, torch.arange(len(fold))]
             fits.append((float((held_out - values)[present].square().sum()), self.mean, self.covariance))

@@ -23,12 +23,14 @@ from .recogniser import Recogniser
 from .shortlist import Shortlist
 from .support import Support
 from .trees import Trees
+from .view import View
 from .visits import Visits
-from .vote import View, vote
+from .vote import vote
 
 MOST_COLUMNS = 300
 MOST_INPUTS = 1000
 
+MOST_STEPS = 200
 STORED_CELLS = 40_000
 """The vote's cost grows with the stored rows times the columns, so a wide table stores fewer rows."""
 LONG = 4000
@@ -36,9 +38,9 @@ LONG = 4000
 LONG_STORED_CELLS = 320_000
 STORED_FOR_A_PAIR = 250
 """A few columns cannot tell many rows apart, so a narrow table stores this times its columns squared, or `LONG`."""
-VERY_LONG, STEPS_FOR_A_COLUMN = 15_000, 20
+VERY_LONG, STEPS_FOR_A_COLUMN = 15_000, 10
 """With so many rows the trees find most of what there is, and the network trains less."""
-STRANGER_STEPS = 0.4
+STRANGER_STEPS = 0.75
 """The share of the usual steps that trains the vote and the gate for strangers, in a table with many twins."""
 
 
@@ -63,7 +65,7 @@ class RowAttention(Model):
 
     def __init__(self, layout: Layout, recipe: RowSettings) -> None:
         super().__init__(layout, recipe)
-        self.network = FoldedNetwork(layout, recipe.hidden)
+        self.network = FoldedNetwork(layout, recipe.hidden, recipe.pooled)
         self.neighbours, self.gate = Neighbours(layout, recipe.stored_rows), Gate(layout)
         if recipe.twins:
             self.recogniser = Recogniser(layout.columns, recipe.stored_rows)
@@ -80,17 +82,19 @@ class RowAttention(Model):
     @classmethod
     def defaults(cls, rows: int, columns: int, image: bool) -> Overrides:
         settings = {
-            "steps": min(max(3 * rows // min(columns, 18), 160), 400),  # a narrow table's steps are cheap
-            "batch": min(max(rows // 16, 96), 192),
+            "steps": min(max(3 * rows // min(2 * columns, 36), 80), MOST_STEPS),  # a narrow table's steps are cheap
+            "batch": min(max(rows // 16, 96), 160),
             "stored_rows": max(STORED_CELLS // columns, 256),
             "muon": True,
-            "learning_rate": 0.016,
+            "learning_rate": 0.05,
+            "momentum": 0.5,  # so few steps cannot wait for a long average
+            "checks": 4,
         }
         if rows < LONG:
             return settings
         stored_rows = min(LONG_STORED_CELLS // columns, max(STORED_FOR_A_PAIR * columns**2, LONG))
-        steps = 400 if rows < VERY_LONG else min(max(STEPS_FOR_A_COLUMN * columns, 100), 400)
-        return settings | {"steps": steps, "stored_rows": stored_rows, "shortlist": 96, "bundle": 16, "rounds": 300}
+        steps = MOST_STEPS if rows < VERY_LONG else min(max(STEPS_FOR_A_COLUMN * columns, 50), MOST_STEPS)
+        return settings | {"steps": steps, "stored_rows": stored_rows, "shortlist": 64, "bundle": 16, "rounds": 150}
 
     @classmethod
     def recipe_for(cls, rows: int, columns: int, image: bool, chosen: Overrides) -> Any:
@@ -176,11 +180,14 @@ class RowAttention(Model):
     def network_and_vote(self, rows: Query, columns: slice = EVERY) -> Cells:
         """If the table has twins, a row that has none takes a vote that was trained for strangers."""
         view = self.view(rows, columns)
-        cells = Cells.blend(*vote(self.neighbours, self.gate, view))
+        blocks = self.neighbours.compare(view)
         if not self.has_twins:
-            return cells
-        of_strangers = Cells.blend(*vote(self.stranger_neighbours, self.stranger_gate, view))
-        log_odds = -self.recogniser(view, self.neighbours.values)[:, None, None]
+            return Cells.blend(*vote(self.gate, view, map(self.neighbours, blocks)))
+        answers = [(self.neighbours(each), self.stranger_neighbours(each), self.recogniser(each)) for each in blocks]
+        tallies, stranger_tallies, log_ratios = zip(*answers, strict=True)
+        cells = Cells.blend(*vote(self.gate, view, tallies))
+        of_strangers = Cells.blend(*vote(self.stranger_gate, view, stranger_tallies))
+        log_odds = -torch.cat(log_ratios)[:, None, None]
         return cells.blend(of_strangers, log_shares(log_odds.expand(-1, rows.cells[:, columns].shape[1], -1)))
 
     @torch.no_grad()
@@ -188,12 +195,15 @@ class RowAttention(Model):
         x, observed, query = rows.x, rows.observed, Query(**vars(rows))
         left_out = places = None
         if query.group is not None:
-            left_out = (query.group[:, None] == self.groups[0]) | (query.group[:, None] == self.groups[1])
+            group, (repeats, subjects) = (part.int().cpu().numpy() for part in (query.group[:, None], self.groups))
+            left_out = torch.from_numpy((group == repeats) | (group == subjects)).to(rows.device)
         if self.shortlist is not None:
             places = self.shortlist(x, observed, self.neighbours.values, self.neighbours.present, left_out)
             left_out = None if left_out is None else left_out.gather(1, places)
         network = self.network.predict(x, observed, query.fold).columns(columns)
-        return View(x, observed, columns, left_out, places, network)
+        wanted = torch.zeros_like(observed)
+        wanted[:, columns] = ~observed[:, columns]
+        return View(x, observed, columns, wanted, left_out, places, network)
 
     def variance(self, rows: Batch, targets: Tensor) -> Tensor:
         return torch.cat([self.predict(rows, only(j)).variance for j in targets.tolist()], 1).sum(1)
@@ -239,7 +249,11 @@ class RowAttention(Model):
         """With no subjects named: whether each row is likelier to have a stored twin than to be a stranger."""
         if rows.subject is not None or not self.has_twins:
             return super().recognises(rows)
-        return self.in_chunks(lambda part: self.recogniser(self.view(part), self.neighbours.values) > 0, rows)
+
+        def log_ratios(part: Batch) -> Tensor:
+            return torch.cat([self.recogniser(block) for block in self.neighbours.compare(self.view(part))])
+
+        return self.in_chunks(log_ratios, rows) > 0
 
     @property
     def sources(self) -> list[Trees | Visits]:

@@ -1,19 +1,19 @@
 """Attention over stored training rows."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag
 
-from ..cells import EVERY, IMPOSSIBLE, Layout
-from .shortlist import pick
+from ..cells import IMPOSSIBLE, Layout
+from .view import Picked, Seen, View
 
 BINS = 24
-BLOCK_FLOATS = 2**18
-"""How many logits are worked on at once. Blocks that stay in the CPU's cache are twice as fast."""
-COLUMN_FLOATS = 2**23
-"""The most distances that a vote on one column holds. Its blocks are larger, so that more of their cells are alike."""
+BLOCK_FLOATS = 2**20
+"""How many distances are worked on at once."""
+SHARED = 4
+"""A vote on one column takes blocks this many times as large, since its rows tend to share their cells."""
 SOFTNESS = (0.02, 0.15)
 """In standard units: `d / (d + 0.02)` tells equal values from different ones, and `d / (d + 0.15)` near from far."""
 FAINTEST = -35.0
@@ -25,13 +25,25 @@ def features(distance: Tensor) -> list[Tensor]:
     return [*(distance / (distance + softness) for softness in SOFTNESS), distance, distance**2]
 
 
+class Comparison(NamedTuple):
+    """A block of rows against the stored ones. It holds nothing learned, so several attentions can share it."""
+
+    view: View
+    seen: Seen
+    features: list[Tensor]  # for the seen cells: the four measures, and whether the stored cell is a gap
+    wanted: Picked
+    barred: Tensor  # (wanted cells, stored rows): 0, or a very low logit for a stored row with no say
+    values: Tensor  # the same shape: what each stored row votes for
+    bins: Tensor
+
+
 class Tally(NamedTuple):
     """A summary of the attention for each cell, whose mean is exact."""
 
-    mass: Tensor  # (rows, columns, bins): the attention on each bin of a number's values, or on each label
-    means: Tensor  # (rows, numbers, bins): each bin's weighted mean
-    norm: Tensor  # (rows, columns): the attention's norm, which is small if many rows share it
-    top_logit: Tensor  # (rows, columns)
+    mass: Tensor  # (..., bins): the attention on each bin of a number's values, or on each label
+    means: Tensor  # (..., bins): each bin's weighted mean
+    norm: Tensor  # the attention's norm, which is small if many rows share it
+    top_logit: Tensor
 
 
 class Neighbours(nn.Module):
@@ -51,9 +63,9 @@ class Neighbours(nn.Module):
         farthest = torch.tensor([8.0] * layout.numbers + [1.0] * len(layout.levels))  # labels differ, or they do not
         self.farthest = nn.Buffer(farthest[:, None], persistent=False)
         # Log weights are a sum of terms, from one for the whole table to one for each pair of columns and distance.
-        self.shared = nn.Parameter(torch.tensor([-1.0, -0.5, 0.0, -1.0])[:, None, None])
-        self.by_association = nn.Parameter(torch.tensor(0.5))
-        self.by_count = nn.Parameter(torch.tensor(-0.5))
+        self.shared = nn.Parameter(torch.tensor([-0.3, -0.5, 0.0, -1.0])[:, None, None])
+        self.by_association = nn.Parameter(torch.tensor(0.4))
+        self.by_count = nn.Parameter(torch.tensor(-0.7))
         self.by_target = nn.Parameter(torch.zeros(4, d, 1))
         self.by_source = nn.Parameter(torch.zeros(4, 1, d))
         self.by_pair = nn.Parameter(torch.zeros(d, d))
@@ -71,81 +83,55 @@ class Neighbours(nn.Module):
         position = (ranks + (numbers - low) / (high - low).clamp(min=1e-6)) / 2
         self.bins = torch.cat([(position * BINS).long().clamp(max=BINS - 1), codes.long()])
 
-    def weights(self, targets: slice = EVERY) -> Tensor:
-        """w, (distances, targets, sources)."""
-        pairs = self.by_association * self.association[targets] + self.by_pair[targets] + self.by_distance[:, targets]
-        return (self.shared + self.by_target[:, targets] + self.by_source + pairs).exp()
+    def weights(self) -> Tensor:
+        """w, and then the cost of a gap, (distances + 1, targets, sources)."""
+        pairs = self.by_association * self.association + self.by_pair + self.by_distance
+        weights = (self.shared + self.by_target + self.by_source + pairs).exp()
+        return torch.cat([weights, (weights * self.gap).sum(0, keepdim=True)])
 
-    def sharpness(self, seen: Tensor, targets: slice = EVERY) -> Tensor:
+    def sharpness(self, observed: Tensor) -> Tensor:
         """s, (rows, targets), from which columns are seen and how many."""
-        by_count = self.by_count * ((seen.sum(1, True) + 1) / 16).log()
-        return ((seen - 0.5) @ self.by_pattern[:, targets] / 4 + by_count).exp()
+        by_count = self.by_count * ((observed.sum(1, True) + 1) / 16).log()
+        return ((observed.float() - 0.5) @ self.by_pattern / 4 + by_count).exp()
 
-    def forward(self, x: Tensor, observed: Tensor, places: Tensor | None = None, targets: slice = EVERY) -> Tensor:
-        """Logits, (rows, targets, stored rows): of them all, or of those at each row's `places`."""
-        seen = observed.float()
-        weights, scale = self.weights(targets), -self.sharpness(seen, targets)[:, :, None] * seen[:, None, :]
-        distance = (x.where(observed, 0)[:, :, None] - pick(self.values, places)).abs_().clamp_(max=self.farthest)
-        absent = (~pick(self.present, places)).float()
-        logits = ((scale * (weights * self.gap).sum(0)) @ absent).add_(absent[..., targets, :], alpha=IMPOSSIBLE)
-        for weight, feature in zip(weights, features(distance), strict=True):
-            logits = logits.baddbmm_(scale * weight, feature)
-        return logits
+    def compare(self, view: View) -> Iterator[Comparison]:
+        """The view's rows, a block at a time."""
+        stored_rows, absent = self.values.shape[1], (~self.present).float()
+        distances = len(self.values) * (stored_rows if view.places is None else view.places.shape[1])
+        is_shared = len(self.values[view.columns]) == 1 and view.places is None
+        size = max(BLOCK_FLOATS * (SHARED if is_shared else 1) // distances, 4)
+        for start in range(0, len(view.x), size):
+            block = view.part(slice(start, start + size))
+            seen, wanted = Seen(block, stored_rows), Picked(block, *block.wanted.nonzero().unbind(1), stored_rows)
+            distance = seen.of(self.values).sub_(seen.value).abs_().clamp_(max=self.farthest[seen.column])
+            barred = wanted.of(absent).mul_(IMPOSSIBLE)
+            if block.left_out is not None:
+                barred.add_(block.left_out[wanted.row], alpha=3 * IMPOSSIBLE)
+            measures = [*features(distance), seen.of(absent)]
+            yield Comparison(block, seen, measures, wanted, barred, wanted.of(self.values), wanted.of(self.bins))
 
-    def for_column(self, x: Tensor, observed: Tensor, target: slice) -> Tensor:
-        """The logits of one target, (rows, 1, stored rows).
-
-        Draws and trial answers repeat most of a row, so each distinct cell's term is computed once, and then summed.
-        """
-        columns = x.shape[1]
-        names = x.view(torch.int32).long() * columns + torch.arange(columns, device=x.device)  # its bits and its column
-        cells, cell = names[observed].unique(return_inverse=True)
-        values, sources = (cells // columns).int().view(torch.float32)[:, None], cells % columns
-        weights, absent = self.weights(target)[:, 0], (~self.present).float()
-        terms = (absent * (weights * self.gap[:, 0]).sum(0)[:, None]).index_select(0, sources)
-        size = max(BLOCK_FLOATS // 4 // terms.shape[1], 1)
-        for term, value, j in zip(terms.split(size), values.split(size), sources.split(size), strict=True):
-            distance = self.values.index_select(0, j).sub_(value).abs_().clamp_(max=self.farthest[j])
-            for weight, feature in zip(weights[:, j, None], features(distance), strict=True):
+    def logits(self, block: Comparison) -> Tensor:
+        """Those of each wanted cell, (cells, stored rows)."""
+        seen, row, target, weights = block.seen, block.wanted.row, block.wanted.column, self.weights()
+        if len(lone := target.unique()) == 1:  # so a cell's features have the same weights in every row
+            term = torch.zeros_like(block.features[0])
+            for weight, feature in zip(weights[:, lone, seen.column, None], block.features, strict=True):
                 term.addcmul_(weight, feature)
-        counts = observed.sum(1)
-        total = embedding_bag(cell, terms, counts.cumsum(0) - counts, mode="sum")
-        return total.mul_(-self.sharpness(observed.float(), target)).add_(absent[target], alpha=IMPOSSIBLE)[:, None]
+            total = seen.total([term], row)
+        else:
+            total = seen.total(block.features, row, weights.index_select(1, target))
+        return block.barred.addcmul(total, self.sharpness(seen.observed)[row, target, None], value=-1)
 
-    def tally(
-        self,
-        x: Tensor,
-        observed: Tensor,
-        left_out: Tensor | None = None,
-        targets: slice = EVERY,
-        places: Tensor | None = None,
-    ) -> Tally:
-        """The vote on the `targets`, a block of rows at a time. `left_out` marks the stored rows with no say."""
-        one_column = len(self.values[targets]) == 1 and places is None and not torch.is_grad_enabled()
-        distances = self.values.numel() if places is None else x.shape[1] * places.shape[1]
-        size, parts = max((COLUMN_FLOATS if one_column else BLOCK_FLOATS) // distances, 4), []
-        for start in range(0, len(x), size):
-            block = slice(start, start + size)
-            listed = None if places is None else places[block]
-            if one_column:
-                logits = self.for_column(x[block], observed[block], targets)
-            else:
-                logits = self(x[block], observed[block], listed, targets)
-            if left_out is not None:
-                logits = logits + 3 * IMPOSSIBLE * left_out[block, None]
-            top = logits.detach().amax(-1)
-            attention = (logits - top[..., None]).clamp(min=FAINTEST).softmax(-1)
-            parts.append([*self.histogram(attention, targets, listed), attention.detach().norm(dim=-1), top])
-        return Tally(*map(torch.cat, zip(*parts, strict=True)))
-
-    def histogram(self, attention: Tensor, targets: slice, places: Tensor | None) -> tuple[Tensor, Tensor]:
-        """The `mass` and the `means` of a tally."""
-        values = pick(self.values[: self.layout.numbers][targets], places)
-        bins = pick(self.bins[targets], places).expand_as(attention)
-        numbers, empty = values.shape[-2], attention.new_zeros(*attention.shape[:2], max(BINS, self.layout.most_levels))
-        mass = empty.scatter_add(2, bins, attention) + 1e-8
-        total = empty[:, :numbers].scatter_add(2, bins[:, :numbers], attention[:, :numbers] * values)
-        return mass, (total / mass[:, :numbers])[..., :BINS]
+    def forward(self, block: Comparison) -> Tally:
+        """The vote on each wanted cell."""
+        logits = self.logits(block)
+        top = logits.detach().amax(-1)
+        attention = logits.sub_(top[:, None]).clamp_(min=FAINTEST).exp_()
+        empty = attention.new_zeros(len(logits), max(BINS, self.layout.most_levels))
+        mass, moment = (empty.scatter_add(1, block.bins, terms) for terms in (attention, attention * block.values))
+        whole = mass.sum(1, keepdim=True)
+        mass = mass / whole + 1e-8
+        return Tally(mass, moment / whole / mass, (attention.norm(dim=-1) / whole[:, 0]).detach(), top)
 
     def fine_terms(self) -> list[Tensor]:
         """The parameters that a small table cannot afford, and which a prior keeps near zero."""

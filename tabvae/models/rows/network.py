@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, layer_norm, one_hot, silu, softplus
+from torch.nn.functional import layer_norm, one_hot, silu, softplus
 
 from ...training.muon import StackedLinear
 from ..cells import IMPOSSIBLE, Cells, Layout
@@ -18,15 +18,15 @@ class Residual(nn.Module):
         self.inner, self.outer = StackedLinear(FOLDS, width, width), StackedLinear(FOLDS, width, width)
 
     def forward(self, h: Tensor) -> Tensor:
-        return h + self.outer(dropout(silu(self.inner(layer_norm(h, h.shape[-1:]))), 0.1, self.training))
+        return h + self.outer(silu(self.inner(layer_norm(h, h.shape[-1:]))))
 
 
 class FoldedNetwork(nn.Module):
     """Each member leaves one fold of the rows out of its training, so that every row has a held-out prediction."""
 
-    def __init__(self, layout: Layout, hidden: int) -> None:
+    def __init__(self, layout: Layout, hidden: int, pooled: bool) -> None:
         super().__init__()
-        self.layout, padding = layout, layout.padding()
+        self.layout, self.pooled, padding = layout, pooled, layout.padding()
         label, code = (~padding).nonzero().unbind(1)
         column = torch.cat([torch.arange(layout.numbers), layout.numbers + label])
         self.column = nn.Buffer(column, persistent=False)  # the column behind each entry of a one-hot row
@@ -59,12 +59,12 @@ class FoldedNetwork(nn.Module):
     def forward(self, x: Tensor, observed: Tensor) -> Tensor:
         """Every member's outputs, (folds, rows, outputs), for rows that they share or (folds, rows) of their own."""
         numbers = self.layout.numbers
-        linear = self.gaussian(self.one_hot(x), observed[..., self.column])
-        seen = observed.float().expand(FOLDS, -1, -1)
+        linear = self.gaussian(self.one_hot(x), observed[..., self.column], self.pooled and x.ndim == 2)
+        seen = observed.float().expand(len(linear), -1, -1)
         # Piecewise-linear features between quantiles let an MLP find sharp steps.
         ramps = (linear[..., :numbers, None] - self.knots[:, :-1]) / self.knots.diff().clamp(min=0.01)
         ramps = (ramps.clamp(0, 1) - 0.5) * seen[..., :numbers, None]
-        h = self.blocks(self.first(torch.cat([linear, seen - 0.5, ramps.flatten(2)], -1)))
+        h = self.blocks(self.first(torch.cat([linear, seen - 0.5, ramps.flatten(2)], -1).expand(FOLDS, -1, -1)))
         correction = self.last(silu(layer_norm(h, h.shape[-1:]))) / 2
         means, logits = linear[..., :numbers], (linear[..., numbers:].clamp(min=0) + 0.03).log()
         return correction + torch.cat([means, logits, torch.zeros_like(means)], -1)

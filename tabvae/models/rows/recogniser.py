@@ -5,9 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ..cells import only
-from .shortlist import pick
-from .vote import View
+from .neighbours import Comparison
 
 
 class Recogniser(nn.Module):
@@ -35,12 +33,11 @@ class Recogniser(nn.Module):
         self.if_equal = (agreement * present.sum(1, True) / alike + 1 - agreement).log().where(present, 0)
         self.if_different = (1 - agreement).log() * present
 
-    def forward(self, view: View, values: Tensor) -> Tensor:
-        """The log of that ratio, (rows,), for the stored `values`."""
-        evidence, tables = view.x.new_zeros(()), (values, self.if_equal, self.if_different)
-        for j in range(len(values)):
-            stored, if_equal, if_different = (pick(table[only(j)], view.places) for table in tables)
-            cell, seen = view.x[:, j, None, None], view.observed[:, j, None, None]
-            evidence = evidence.addcmul(if_equal.where(cell == stored, if_different), seen)
-        evidence = evidence[:, 0] if view.left_out is None else evidence[:, 0].masked_fill(view.left_out, -math.inf)
-        return (evidence.logsumexp(1) - math.log(values.shape[1])).clamp(min=-100)
+    def forward(self, block: Comparison) -> Tensor:
+        """The log of that ratio, (rows,)."""
+        view, seen, is_equal = block.view, block.seen, block.features[0] == 0
+        terms = seen.of(self.if_equal).where(is_equal, seen.of(self.if_different))
+        evidence = seen.total([terms], torch.arange(len(view.x), device=terms.device))
+        if view.left_out is not None:
+            evidence = evidence.masked_fill(view.left_out, -math.inf)
+        return (evidence.logsumexp(1) - math.log(self.if_equal.shape[1])).clamp(min=-100)

@@ -15,7 +15,9 @@ BAND = 1 / 50
 """The share of the range that makes the step between two values a band."""
 PRIOR_CELLS = 0.5
 ROUNDS = 12
-BLOCK_ROWS = 48
+NEGLIGIBLE = 1e-6
+"""Components with less weight are left out. Most of a vote's bins are that empty."""
+BLOCK_ROWS = 96
 """How many cells are spread over the values at once, which keeps the work in the CPU's cache."""
 
 
@@ -37,12 +39,17 @@ class Support(nn.Module):
 
     def forward(self, cells: Cells) -> Tensor:
         """The probability of each value, (rows, values), for the cells of this one column."""
-        edges, parts = self.edges, []
-        for start in range(0, len(cells.loc), BLOCK_ROWS):
-            block = cells[start : start + BLOCK_ROWS]
+        edges, weights = self.edges, cells.log_weights[:, 0].exp()
+        matters, parts = weights > NEGLIGIBLE, []
+        weights = weights / (weights * matters).sum(1, keepdim=True)
+        for start in range(0, len(weights), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            row, component = matters[block].nonzero().unbind(1)
+            loc, scale = (part[block][row, 0, component, None] for part in (cells.loc, cells.scale))
             # Twice the distribution function less one, which erf gives quickly and in place.
-            parts.append(block.log_weights.exp() @ (edges - block.loc.mT).mul_(0.5**0.5 / block.scale.mT).erf_())
-        below = torch.cat(parts)[:, 0]
+            each = (edges - loc).mul_(0.5**0.5 / scale).erf_().mul_(weights[block][row, component, None])
+            parts.append(each.new_zeros(len(weights[block]), len(edges)).index_add_(0, row, each))
+        below = torch.cat(parts)
         mass = pad(pad(below, (1, 0), value=-1), (0, 1), value=1).diff()
         mass = mass.where(mass > 1e-6, 0) * self.weights  # less than that is rounding, which a far value would magnify
         return mass / mass.sum(1, keepdim=True)

@@ -17,7 +17,7 @@ from ..cells import Layout
 from .gates import Guess
 
 SETTINGS = {
-    "learning_rate": 0.12,
+    "learning_rate": 0.2,
     "num_leaves": 31,
     "feature_fraction": 0.8,
     "lambda_l2": 5.0,
@@ -26,7 +26,7 @@ SETTINGS = {
     "force_col_wise": True,
     "verbose": -1,
 }
-PATIENCE = 10
+PATIENCE = 6
 """Boosting stops after this many rounds with no gain on the held-out rows."""
 FULL_LABELS = 8
 """A round grows one tree for each label, so a column with more labels than this gets fewer rounds."""

@@ -1,38 +1,37 @@
 """From the attention over stored rows to a distribution, and its share beside the network's."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from ..cells import IMPOSSIBLE, Cells
 from .gates import SHARPEST, Gate, Mixing, log_shares
-from .neighbours import BINS, Neighbours, Tally
+from .neighbours import BINS, Tally
+from .view import View
 
 TAIL = 4
 """A vote's surprise is measured with heavy tails: in units of sqrt(TAIL) deviations, it grows only logarithmically."""
 
 
-class View(NamedTuple):
-    """What a vote is given: the rows, the columns wanted, the stored rows with no say, and the network's answer."""
-
-    x: Tensor
-    observed: Tensor
-    columns: slice
-    left_out: Tensor | None
-    places: Tensor | None  # on a long table, the shortlist of the only stored rows that have one
-    network: Cells
-
-
-def vote(neighbours: Neighbours, gate: Gate, view: View) -> tuple[Cells, Cells, Tensor]:
+def vote(gate: Gate, view: View, tallies: Iterable[Tally]) -> tuple[Cells, Cells, Tensor]:
     """The network's distribution as the gate corrects it, the stored rows', and the log of their shares."""
     network, numbers = view.network, view.network.loc.shape[1]
-    tally = neighbours.tally(view.x, view.observed, view.left_out, view.columns, view.places)
+    tally = on_grid(tallies, view.wanted[:, view.columns])
     votes = as_cells(tally, network)
     mixing = gate(network, votes, tally, view.observed, view.columns)
     corrected = replace(network, scale=network.scale * mixing.spread[:, :numbers] + SHARPEST)
     return corrected, soften(votes, network, mixing), log_shares(mixing.log_odds)
+
+
+def on_grid(tallies: Iterable[Tally], wanted: Tensor) -> Tally:
+    """The tallies of the `wanted` cells, put in their places, (rows, columns, ...). Any other cell's bins are level."""
+    fields = map(torch.cat, zip(*tallies, strict=True))
+    return Tally._make(
+        field.new_full((*wanted.shape, *field.shape[1:]), blank).index_put_((wanted,), field)
+        for field, blank in zip(fields, (1 / BINS, 0, 1, 0), strict=True)
+    )
 
 
 def as_cells(tally: Tally, network: Cells) -> Cells:
@@ -40,7 +39,8 @@ def as_cells(tally: Tally, network: Cells) -> Cells:
     numbers, levels = network.loc.shape[1], network.log_probs.shape[-1]
     of_bins, of_labels = tally.mass[:, :numbers, :BINS], tally.mass[:, numbers:, :levels]
     log_probs = of_labels.log().masked_fill(network.log_probs < IMPOSSIBLE / 2, IMPOSSIBLE)
-    return Cells(tally.means, torch.zeros_like(tally.means), of_bins.log(), log_probs)
+    means = tally.means[:, :numbers, :BINS]
+    return Cells(means, torch.zeros_like(means), of_bins.log(), log_probs)
 
 
 def soften(votes: Cells, network: Cells, mixing: Mixing) -> Cells:

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabvae import Imputer
-from tabvae.models.cells import only
+from tabvae.models.cells import EVERY, IMPOSSIBLE, only
 from tabvae.models.rows.linear import conditional_mean
+from tabvae.models.rows.neighbours import features
 from tabvae.models.rows.shortlist import best
 from tabvae.training import seeded
 
@@ -69,11 +70,10 @@ def test_a_held_out_prediction_does_not_use_the_rows_own_stored_value(fitted):
     [j] = imputer.schema_.positions(["b"])
     row = model.without_themselves(rows)[rows.observed.all(1).nonzero()[:1, 0]].hiding(j)
     view = model.view(row, only(j))
-    tallies = [model.neighbours.tally(row.x, row.observed, out, only(j), view.places) for out in (view.left_out, None)]
-    votes = [tally.top_logit for tally in tallies]
-    nearest = model.neighbours(row.x, row.observed)[0, j].max().item()  # which is the row itself
-    assert votes[0].item() < nearest - 1e-3
-    assert view.places is not None or votes[1].item() == pytest.approx(nearest, abs=1e-4)
+    views = view, view._replace(left_out=None), view._replace(left_out=None, places=None)
+    held_out, seen, nearest = (model.neighbours(*model.neighbours.compare(each)).top_logit.item() for each in views)
+    assert held_out < nearest - 1e-3  # the nearest is the row itself
+    assert view.places is not None or seen == pytest.approx(nearest, abs=1e-4)
 
 
 def test_trees_find_edges_that_a_short_training_misses():
@@ -121,13 +121,22 @@ def test_stored_rows_are_capped(people):
     assert imputer.transform(people).notna().all().all()
 
 
-def test_voting_in_blocks_equals_voting_at_once(people, monkeypatch):
-    neighbours = Imputer(max_steps=10, random_state=0).fit(people).model_.neighbours
-    rows = neighbours.values.T, neighbours.present.T, torch.eye(len(people), dtype=bool)
-    at_once = neighbours.tally(*rows)
-    monkeypatch.setattr("tabvae.models.rows.neighbours.BLOCK_FLOATS", 1)
-    torch.testing.assert_close(neighbours.tally(*rows), at_once, rtol=1e-4, atol=1e-4)
-    assert not neighbours(*rows[:2]).softmax(-1).transpose(0, 1).masked_select(~neighbours.present[:, None]).any()
+@pytest.mark.parametrize("columns", [EVERY, only(1)], ids=["all", "one"])
+@torch.no_grad()
+def test_the_logits_follow_their_formula_in_blocks_of_any_size(fitted, columns, monkeypatch):
+    imputer, table = fitted
+    neighbours, view = imputer.model_.neighbours, imputer.model_.view(imputer.read(table[:60])[1], columns)
+    weights, sharpness, expected = neighbours.weights(), neighbours.sharpness(view.observed), []
+    for row, target in view.wanted.nonzero().tolist():
+        places = slice(None) if view.places is None else view.places[row]
+        values, absent = neighbours.values[:, places], ~neighbours.present[:, places]
+        distance = (view.x[row, :, None] - values).abs().minimum(neighbours.farthest)
+        costs = (weights[:, target, :, None] * torch.stack([*features(distance), absent])).sum(0)
+        expected.append(IMPOSSIBLE * absent[target] - sharpness[row, target] * costs[view.observed[row]].sum(0))
+    for floats in 1, 2**20:
+        monkeypatch.setattr("tabvae.models.rows.neighbours.BLOCK_FLOATS", floats)
+        found = torch.cat([neighbours.logits(block) for block in neighbours.compare(view)])
+        torch.testing.assert_close(found, torch.stack(expected), rtol=1e-4, atol=1e-4)
 
 
 def test_conjugate_gradients_match_a_direct_solve():
