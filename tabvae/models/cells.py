@@ -10,8 +10,8 @@ from torch.nn.functional import one_hot
 IMPOSSIBLE = -1e4
 """A logit with probability zero that, unlike minus infinity, keeps gradients finite."""
 
-BISECTIONS = 22
-"""So many halvings find a mixture's quantile to about float32's precision."""
+BISECTIONS = 18
+"""So many halvings find a mixture's quantile to about a hundred-thousandth of its deviation."""
 
 EVERY = slice(0, None)
 
@@ -22,7 +22,7 @@ def only(column: int) -> slice:
 
 def mixture_cdf(z: Tensor, weights: Tensor) -> Tensor:
     """The probability below a value that lies `z` deviations above each component. Those are the last axis."""
-    return (weights * torch.special.ndtr(z)).sum(-1)
+    return (1 + (z * 0.5**0.5).erf_().mul_(weights).sum(-1)) / 2
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ class Cells:
         low, high = (loc + scale * torch.special.ndtri(levels)[..., None]).aminmax(dim=-1)  # these bracket the mixture
         for _ in range(BISECTIONS if loc.shape[-1] > 1 else 0):
             middle = (low + high) / 2
-            below = mixture_cdf((middle[..., None] - loc) / scale, weights) < levels
+            below = mixture_cdf((middle[..., None] - loc).div_(scale), weights) < levels
             low, high = middle.where(below, low), high.where(below, middle)
         return torch.cat([(low + high) / 2, self.label_quantile(label_levels)], 1)
 

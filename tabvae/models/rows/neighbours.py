@@ -98,24 +98,25 @@ class Neighbours(nn.Module):
         """The view's rows, a block at a time."""
         stored_rows, absent = self.values.shape[1], (~self.present).float()
         distances = len(self.values) * (stored_rows if view.places is None else view.places.shape[1])
-        is_shared = len(self.values[view.columns]) == 1 and view.places is None
+        is_shared = len(self.values[view.columns]) == 1 and view.places is None  # all rows face the same stored cells
         size = max(BLOCK_FLOATS * (SHARED if is_shared else 1) // distances, 4)
         for start in range(0, len(view.x), size):
             block = view.part(slice(start, start + size))
-            seen, wanted = Seen(block, stored_rows), Picked(block, *block.wanted.nonzero().unbind(1), stored_rows)
+            row, target = block.wanted.nonzero().unbind(1)
+            seen, wanted = Seen(block, stored_rows), Picked(block, row, target[: 1 if is_shared else None], stored_rows)
             distance = seen.of(self.values).sub_(seen.value).abs_().clamp_(max=self.farthest[seen.column])
-            barred = wanted.of(absent).mul_(IMPOSSIBLE)
+            barred = IMPOSSIBLE * wanted.of(absent)
             if block.left_out is not None:
-                barred.add_(block.left_out[wanted.row], alpha=3 * IMPOSSIBLE)
-            measures = [*features(distance), seen.of(absent)]
-            yield Comparison(block, seen, measures, wanted, barred, wanted.of(self.values), wanted.of(self.bins))
+                barred = barred.add(block.left_out[row], alpha=3 * IMPOSSIBLE)
+            measures, bins = [*features(distance), seen.of(absent)], wanted.of(self.bins).expand(len(row), -1)
+            yield Comparison(block, seen, measures, wanted, barred, wanted.of(self.values), bins)
 
     def logits(self, block: Comparison) -> Tensor:
         """Those of each wanted cell, (cells, stored rows)."""
         seen, row, target, weights = block.seen, block.wanted.row, block.wanted.column, self.weights()
-        if len(lone := target.unique()) == 1:  # so a cell's features have the same weights in every row
+        if len(target) == 1:  # so a cell's features have the same weights in every row
             term = torch.zeros_like(block.features[0])
-            for weight, feature in zip(weights[:, lone, seen.column, None], block.features, strict=True):
+            for weight, feature in zip(weights[:, target, seen.column, None], block.features, strict=True):
                 term.addcmul_(weight, feature)
             total = seen.total([term], row)
         else:
