@@ -29,7 +29,7 @@ METHODS = {
     "booster": ("Booster", GREEN),
     "iterative-ridge": ("Iterative ridge", GREY),
     "missforest": ("MissForest", "#332288"),
-    "missforest-all-features": ("MissForest, all features", "#332288"),
+    "best-three": ("Mean of three", "#000000"),
     "miceforest": ("miceforest", "#999933"),
     "hyperimpute": ("HyperImpute", "#882255"),
     "unmasking-trees": ("UnmaskingTrees", "#44AA99"),

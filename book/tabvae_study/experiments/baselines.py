@@ -150,6 +150,15 @@ def missforest(task: Task, seed: int) -> pd.DataFrame:
     return last_rows(through_codes(frame, impute), task)
 
 
+def best_three(task: Task, seed: int) -> pd.DataFrame:
+    """The mean of three peers' numbers, and their commonest label; MissForest's, if all three differ."""
+    forest, boosted, voted = (peer(task, seed) for peer in (missforest, booster, tuned_neighbours))
+    labels = label_columns(forest)
+    means = {name: (forest[name] + boosted[name] + voted[name]) / 3 for name in forest.columns.drop(labels)}
+    modes = {name: boosted[name].where(boosted[name] == voted[name], forest[name]) for name in labels}
+    return pd.DataFrame(means | modes)[forest.columns]
+
+
 def miceforest(task: Task, seed: int) -> pd.DataFrame:
     """Five rounds of LightGBM forests, with no mean matching."""
     from miceforest import ImputationKernel
@@ -209,6 +218,7 @@ BASELINES: dict[str, Callable[[Task, int], pd.DataFrame]] = {
     "booster": booster,
     "iterative-ridge": iterative_ridge,
     "missforest": missforest,
+    "best-three": best_three,
     "miceforest": miceforest,
     "hyperimpute": hyperimpute,
     "unmasking-trees": unmasking_trees,

@@ -60,6 +60,7 @@ WITH_UNMASKING_TREES = [name for name, (rows, _) in SHAPES.items() if rows < 200
 """At its defaults, UnmaskingTrees takes five CPU-minutes on Concrete, and the next table is eight times as long."""
 WITH_KNN = [name for name in SHAPES if name != "diamonds"]
 """On diamonds, plain neighbours take over ten CPU-minutes."""
+WITH_BEST_THREE = [name for name in SHAPES if name in UNTOUCHED or name not in LONG]
 
 
 def table(name: str) -> pd.DataFrame:
@@ -80,12 +81,13 @@ KEYS = [
     *keys_for(list(SHAPES), ON_EVERY_TABLE),
     *keys_for(WITH_KNN, ["knn"]),
     *keys_for(WITH_UNMASKING_TREES, ["unmasking-trees"]),
+    *keys_for(WITH_BEST_THREE, ["best-three"]),
 ]
 
 
 def ratios() -> pd.Series:
-    """On each table, the recorded error of row attention over that of the best peer."""
-    errors = read_records("headline").pivot_table("rmse", "dataset", "model")
+    """On each table, the recorded error of row attention over that of the best single peer."""
+    errors = read_records("headline").query("model != 'best-three'").pivot_table("rmse", "dataset", "model")
     return errors.pop("row-attention") / errors.min(axis=1)
 
 

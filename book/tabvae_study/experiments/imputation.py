@@ -138,7 +138,7 @@ def probe(key: Key) -> Key | None:
         stand_ins["kin8nm"] = "long"
     if model == "mean":
         stand_ins |= {name: name for name in PACKAGED_TABLES}
-    small = "iris" if model == "missforest" else "boston"  # it grows 500 trees for each column
+    small = "iris" if model in ("missforest", "best-three") else "boston"  # it grows 500 trees for each column
     return None if model in OPTIONAL else key | {"dataset": stand_ins.get(dataset, small), "seed": 0}
 
 
