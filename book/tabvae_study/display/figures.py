@@ -50,7 +50,6 @@ METHODS = {
     "nested": ("nested", GREEN),
     "nested-star": ("nested-star", PINK),
     "groups": ("groups", GREEN),
-    "native": ("exact, model's quantiles", SKY),
     "oracle": ("Oracle", "#000000"),
 }
 

@@ -117,10 +117,6 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
         ),
     ),
     "questionnaire": (stopping.questionnaires, grid(dataset=stopping.TABLES, alpha=[0.1], seed=range(5))),
-    "native-quantiles": (
-        stopping.native_quantiles,
-        grid(dataset=["gaussian", "concrete"], alpha=[0.1], repeat=range(10)),
-    ),
     "sets": (diagnosis.sets, grid(dataset=diagnosis.SET_TABLES, alpha=[0.1], seed=range(10))),
     "diagnosis": (diagnosis.questionnaires, grid(dataset=diagnosis.TABLES, alpha=[0.1], seed=range(3))),
     "inference": (inference.ours, inference.OUR_KEYS),

@@ -1,13 +1,12 @@
 """The questionnaire's study: one run fits one model, and splits its held-out rows many times."""
 
-import warnings
 from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from tabvae.conformal import GaussianLinear, MaskedCQR, RepeatsWarning
+from tabvae.conformal import GaussianLinear
 from tabvae.conformal.scores import widen
 from tabvae.datasets import load_dataset
 from tabvae.imputer import Imputer
@@ -16,7 +15,6 @@ from tabvae.questionnaire.stopping import Paths, calibrate, correction_at
 
 from ..harness.experiment import Experiment, Key, Outcome, Session
 from .imputation import own_settings
-from .intervals import concrete_rows, evaluate, extremes, first_repeat, fit_methods, imposed
 
 TABLES = {"boston": "MEDV", "concrete": "strength", "energy": "heating_load", "gaussian": "y"}
 CALIBRATION_ROWS = 180
@@ -81,36 +79,7 @@ def compare_policies(session: Session, dataset: str, alpha: float, seed: int) ->
     paths = {strategy: cast(Paths, form.paths(pool)) for strategy, form in forms.items()}
     orders = [np.random.default_rng([seed, split]).permutation(len(pool)) for split in range(20)]
     rows = [{"split": i} | row for i, order in enumerate(orders) for row in calibrated_policies(paths, y, order, alpha)]
-    rows += [{"split": i} | mcar_calibrated(forms["variance"], paths["variance"], pool, orders[i]) for i in range(4)]
     return Outcome(pd.DataFrame(rows).round(4))
-
-
-def mcar_calibrated(form: Questionnaire, paths: Paths, pool: pd.DataFrame, order: np.ndarray) -> dict:
-    """Stop at the model's median final width, and calibrate each chosen pattern as if it had arisen by chance."""
-    held, test = order[:CALIBRATION_ROWS], order[CALIBRATION_ROWS:]
-    _, questions = paths[test].stop(np.median(np.diff(paths[held].stop(NEVER)[0])))
-    X, y = pool[form.policy.plan.names], pool[form.target].to_numpy()
-    asked = paths.choices[test].argsort(1) < questions[:, None]
-    cqr = MaskedCQR("exact", form.alpha, model=form.imputer, target=form.target)
-    with warnings.catch_warnings(action="ignore", category=RepeatsWarning):  # the test rows are drawn alike
-        intervals = np.asarray(cqr.calibrate(X.iloc[held], y[held]).predict_interval(X.iloc[test].where(asked)))
-    return {"policy": "as if MCAR", "slack": 1.0} | summary(intervals, y[test], questions)
-
-
-def compare_quantiles(session: Session, dataset: str, alpha: float, repeat: int) -> Outcome:
-    """`exact` around a model that reads gaps, against `exact` around impute-then-regress."""
-    model = GaussianLinear.of_poster(10) if dataset == "gaussian" else None
-    if model is None:
-        train, calibration, tests = concrete_rows(0.2, repeat)
-    else:
-        generator = np.random.default_rng(repeat)
-        train, calibration = model.sample(500, 0.2, generator), model.sample(250, 0.2, generator)
-        tests = {name: imposed(model.sample(300, 0, generator), missing) for name, missing in extremes(10).items()}
-    imputer, _ = session.fit(model_for(session, repeat), as_table(*train))
-    native = MaskedCQR("exact", alpha, model=imputer, target="y").calibrate(*calibration)
-    methods = fit_methods(session, train, calibration, alpha, repeat, ["exact"])
-    tests.pop("all", None)
-    return evaluate(methods | {"native": lambda X: np.asarray(native.predict_interval(X))}, tests, model, alpha)
 
 
 def settings_of(dataset: str, alpha: float, seed: int) -> Key:
@@ -118,7 +87,6 @@ def settings_of(dataset: str, alpha: float, seed: int) -> Key:
 
 
 questionnaires = Experiment(compare_policies, lambda key: key | {"dataset": "concrete", "seed": 0}, settings_of)
-native_quantiles = Experiment(compare_quantiles, first_repeat)
 
 
 def oracle_widths(model: GaussianLinear) -> list[float]:
