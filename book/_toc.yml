@@ -1,6 +1,9 @@
 format: jb-book
 root: intro
 parts:
+  - caption: What we learned
+    chapters:
+      - file: findings
   - caption: "Lewis et al.: filling gaps and asking questions"
     chapters:
       - file: models
@@ -20,7 +23,6 @@ parts:
       - file: your_table
       - file: conclusions
       - file: questionnaire
-      - file: diagnosis
       - file: add_your_own
   - caption: Reference
     chapters:

@@ -1,3 +1,4 @@
+import code
 import doctest
 import inspect
 import json
@@ -22,10 +23,27 @@ CHAPTERS = sorted((TOP / "book").glob("*.ipynb"))
 README = (TOP / "README.md").read_text(encoding="utf-8")
 
 
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", page, re.S)
+
+
+class Console(code.InteractiveConsole):
+    def showtraceback(self, *details, **options):
+        raise
+
+    showsyntaxerror = showtraceback
+
+
+def pasted(text):
+    """The names after a line-by-line paste into an interpreter, where a blank line ends a block."""
+    console = Console({"__name__": "__main__"})
+    assert not [console.push(line) for line in [*text.splitlines(), ""]][-1]
+    return console.locals
+
+
 def test_the_readmes_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", README, re.S)), names)
+    names = pasted("\n".join(examples(README)))
     assert names["holed"].isna().any().any() and names["filled"].notna().all().all()
 
 
@@ -35,17 +53,28 @@ def test_the_readmes_figures_agree_with_the_records():
 
 def test_importing_every_public_name_loads_no_plotting_or_jupyter():
     unwanted = "matplotlib", "IPython", "ipykernel", "tabvae_study"
-    code = f"import sys, tabvae.cli; from tabvae import *; sys.exit(any(name in sys.modules for name in {unwanted}))"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+    script = f"import sys, tabvae.cli; from tabvae import *; sys.exit(any(name in sys.modules for name in {unwanted}))"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 API = (TOP / "book" / "api.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", API, re.S), ids=lambda code: code.split()[-1])
-def test_an_example_on_the_api_page_needs_nothing_before_it(code, tmp_path, monkeypatch):
+REFERENCE = "".join(path.read_text(encoding="utf-8") for path in sorted((TOP / "book").glob("*.md")))
+
+
+@pytest.mark.parametrize("example", examples(REFERENCE), ids=lambda example: example.split()[-1])
+def test_an_example_of_the_reference_can_be_pasted(example, people, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(code, {"__name__": "__main__"})
+    people.to_csv("my.csv", index=False)
+    people[["height", "weight"]].to_stata("my.dta")
+    assert pasted(example).keys() - {"__name__", "__builtins__"}
+
+
+def test_every_entry_of_the_api_page_links_to_a_chapter():
+    entries = API.split(".. auto")[1:]
+    chapters = [re.search(r"Chapter: :doc:`(\w+)`", entry) for entry in entries]
+    assert entries and all(found and (TOP / "book" / f"{found[1]}.ipynb").exists() for found in chapters)
 
 
 @pytest.mark.parametrize("name", re.findall(r"auto(?:class|function):: ([\w.]+)$", API, re.M))
@@ -98,8 +127,13 @@ def test_the_papermill_commands_run(command, people, tmp_path, all_cores):
     if "price" in command:
         table = pd.concat([people, people.assign(height=people.height + 1)]).eval("price = 3 * height")
     table.round(1).to_csv(tmp_path / "my.csv", index=False)
-    run_documented(command, tmp_path)
-    assert len(list(tmp_path.glob("*.ipynb"))) == 1
+    is_study = "my.csv" in command and "your_table" not in command
+    run_documented(command + " -p steps 20 -p seeds 0,1" * is_study, tmp_path)
+    [notebook] = tmp_path.glob("*.ipynb")
+    if is_study:
+        outputs = str([cell.get("outputs") for cell in json.loads(notebook.read_text(encoding="utf-8"))["cells"]])
+        assert "<table" in outputs and "Only the run that you asked for" in outputs
+        assert not re.search("concrete|yacht|stderr", outputs, re.I)
     if "filled.csv" in command:
         assert pd.read_csv(tmp_path / "filled.csv").notna().all(axis=None)
         reported = (tmp_path / "filled.csv").rename(tmp_path / "reported.csv")

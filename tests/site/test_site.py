@@ -11,8 +11,7 @@ PAGES = sorted(path.stem for path in (TOP / "book").iterdir() if path.suffix in 
 FAULTS = """() => {
     const all = (selector) => [...document.querySelectorAll(selector)];
     const clipped = (e) => e.scrollWidth > e.clientWidth + 1;
-    const sticks = (e) => getComputedStyle(e).position === "sticky";
-    const tables = innerWidth > 1000 ? all(".table-scroll, .pst-scrollable-table-container") : [];
+    const tables = all(".table-scroll, .pst-scrollable-table-container");
     return [
         ...all("article img").filter((e) => !e.naturalWidth).map((e) => "broken image " + e.src),
         ...all("article img").filter((e) => e.closest("a")?.href !== e.src).map((e) => "cannot be opened " + e.src),
@@ -20,7 +19,6 @@ FAULTS = """() => {
         ...all("div.math, div.math mjx-container").filter(clipped).map((e) => "cut equation " + e.textContent),
         ...tables.filter(clipped).map((e) => "clipped table " + e.textContent.replace(/\\s+/g, " ").slice(0, 80)),
         ...all(".cell_output pre").filter(clipped).map((e) => "a printed line does not wrap " + e.textContent),
-        ...all("tbody th + th").filter(sticks).map((e) => "would scroll over another label " + e.textContent),
         ...all(".verdict svg").filter((e) => /nan/.test(e.innerHTML)).map((e) => "broken plot " + e.innerHTML),
         ...all(".caption-number").map((e) => "could be taken for a paper's figure " + e.textContent),
         ...all("mjx-merror, .stderr, .traceback").map((e) => "error or warning " + e.textContent),
@@ -62,20 +60,26 @@ def test_the_contents_list_shows_on_a_desktop_and_opens_on_a_phone(visit):
     assert visit("masking").locator(".bd-sidebar-secondary a", has_text="Nested masking").is_visible()
     phone = visit("masking", 390)
     phone.locator(".bd-header-article .secondary-toggle").click()
-    phone.locator(".bd-sidebar-secondary a", has_text="Nested masking").wait_for(timeout=5000)
+    heading = phone.locator(".bd-sidebar-secondary a", has_text="Nested masking")
+    heading.click(timeout=5000)
+    heading.wait_for(state="hidden", timeout=5000)
 
 
 def test_table_1_fits_a_phone(visit):
     table = visit("imputation", 390).locator(".table-scroll", has_text="kin8nm").first
-    assert table.evaluate("table => table.scrollWidth - table.clientWidth") <= 1
+    assert table.evaluate("frame => !frame.querySelector('.stacked')")
 
 
-def test_a_rows_label_stays_in_view_where_a_table_scrolls(visit):
-    table = visit("imputation", 280).locator(".table-scroll", has_text="±").first
-    label = table.locator("tbody th").first
-    before = label.bounding_box()["x"]
-    assert table.evaluate("table => (table.scrollLeft = 60, table.scrollLeft)") > 0
-    assert label.bounding_box()["x"] == pytest.approx(before, abs=2)
+def test_a_table_that_is_too_wide_names_the_row_and_the_column_of_each_cell(visit):
+    table = (
+        visit("acquisition", 280)
+        .locator("table.stacked", has_text="the authors' sizes")
+        .filter(has_text="Rupert")
+        .first
+    )
+    row = table.locator("tbody tr").nth(1)  # its first label is merged with the row above
+    assert row.get_attribute("data-name") == "the authors' sizes, TE-PVAE"
+    assert row.locator("td").nth(1).get_attribute("data-name") == "EDDI"
 
 
 @pytest.mark.parametrize("name", ["models", "imputation", "acquisition", "inpainting", "oracle", "theorems", "masking"])
@@ -95,7 +99,14 @@ def test_a_tables_download_holds_the_numbers_on_the_page(visit):
 
 
 @pytest.mark.parametrize(
-    ("words", "first"), [("AUIC", "Glossary"), ("impute_many", "tabvae.impute_many"), ("install", "How to reproduce")]
+    ("words", "first"),
+    [
+        ("AUIC", "Glossary"),
+        ("impute_many", "tabvae.impute_many"),
+        ("install", "How to reproduce"),
+        ("MNAR", "Glossary"),
+        ("converged", "From filled tables"),
+    ],
 )
 def test_search_leads_to_the_page_that_explains_a_word(visit, words, first):
     page = visit("search")

@@ -51,18 +51,17 @@ class PaperTable:
 
         text = figures.plus_or_minus(ours, deviations, self.digits)
         notes = ("paper " + printed + ": " + marks).fillna("")
-        figures.show(text, best=figures.lowest(ours), notes=notes, key=self.key(deviations.notna().any(axis=None)))
+        key = self.key(*(bool(part.notna().any(axis=None)) for part in (deviations, marks)))
+        figures.show(text, best=figures.lowest(ours), notes=notes, key=key)
 
         numbers = {"here": ours, "deviation": deviations, "paper": printed, "mark": marks}
         typeset = text + (" (" + printed + ", " + marks + ")").fillna("")
         downloads.offer(name, pd.concat(numbers, axis=1).dropna(axis=1, how="all"), typeset=typeset)
 
-    def key(self, has_deviations: bool) -> str:
-        deviation = " After ± comes the standard deviation from one split to another." if has_deviations else ""
-        return (
-            f"Lower is better, and the lowest of each line is in bold.{deviation} Below ours is the paper's figure, "
-            f"and how ours compares: level means within {self.margin_in_words} of it."
-        )
+    def key(self, has_deviations: bool, has_marks: bool) -> str:
+        deviation = " After ± comes the standard deviation from one split to another."
+        mark = f" Below ours is the paper's figure, and our mark: level means within {self.margin_in_words} of it."
+        return f"Lower is better, and the lowest of each line is in bold.{deviation * has_deviations}{mark * has_marks}"
 
 
 def papers_errors() -> PaperTable:
@@ -117,10 +116,10 @@ def draw_curves(axes: Axes, rows: pd.DataFrame, model: str) -> None:
 def curves(rows: pd.DataFrame) -> None:
     """Draw the mean `curve` of each `model` and `strategy`, with a band of one standard error over the seeds."""
     figure, grid = figures.panels(sorted(rows.dataset.unique()), 3, height=1.8 if rows.dataset.nunique() > 3 else 2.6)
-    for axes, (dataset, own) in zip(grid, rows.groupby("dataset"), strict=True):
+    for axes, (_, own) in zip(grid, rows.groupby("dataset"), strict=True):
         for model in sorted(own.model.unique(), key=figures.order):
             draw_curves(axes, own[own.model == model], model)
-        axes.set(xlabel="answers", ylabel="error rate" if dataset == "iris" else "target's RMSE")
+        axes.set(xlabel="answers", ylabel="target's error")
         axes.locator_params(axis="x", integer=True)
     figures.legend(figure, 3)
     plt.show()

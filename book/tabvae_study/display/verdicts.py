@@ -5,6 +5,7 @@ entry for each `dataset` and `seed`: the share by which the claimed model's erro
 """
 
 import math
+import re
 from dataclasses import dataclass
 
 import pandas as pd
@@ -53,8 +54,13 @@ class Interval:
         return self.against(ABOVE_ZERO)
 
     def __format__(self, spec: str) -> str:
-        mean, lower, upper = (typeset(number, spec) for number in (self.mean, self.lower, self.upper))
-        return f"{mean} ({lower} to {upper})" if self.n > 1 else mean
+        """An end that would print as zero gets one more digit, since a verdict turns on its sign."""
+        finer = re.sub(r"\.(\d+)", lambda digits: f".{int(digits[1]) + 1}", spec)
+        lower, upper = (
+            typeset(end, finer if end and not re.search("[1-9]", format(end, spec)) else spec)
+            for end in (self.lower, self.upper)
+        )
+        return typeset(self.mean, spec) + (f" ({lower} to {upper})" if self.n > 1 else "")
 
 
 def joint_level(count: int) -> float:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator
+from sklearn.utils.parallel import Parallel, delayed
 
 from tabvae.acquisition import Plan, Progress, Reward
 from tabvae.acquisition.plan import EDDI, check_strategy

@@ -12,7 +12,7 @@ import yaml
 from tabvae.models import MODELS
 
 from .experiment import Session
-from .names import HIDDEN_SHARE, SMALL_TABLES
+from .names import HIDDEN_SHARE, PAPER_MODELS, SMALL_TABLES
 from .records import book_folder
 
 
@@ -87,13 +87,23 @@ def repeat_seeds(seeds: Any, repeats: Any, default: int) -> list[int]:
     return [count("a seed", seed, 0) for seed in seed_list(seeds, counted)]
 
 
-def table_grid(session: Session, datasets: Any, models: Any, seeds: Any) -> tuple[list[str], list[str], list[Any]]:
+def table_grid(
+    session: Session, datasets: Any, models: Any, seeds: Any, own_file: bool = False
+) -> tuple[list[str], list[str], list[Any]]:
     """The tables, models and seeds behind Tables 1 and 2."""
+    if own_file and session.hidden:
+        raise ValueError(f"hidden cannot be set for a file of your own, of which {HIDDEN_SHARE:.0%} is hidden.")
+    usual_seeds = range(3) if own_file else ["paper", *range(5)] if session.full else "paper"
     return (
         choices("data set", datasets, SMALL_TABLES, SMALL_TABLES if session.full else ["concrete", "yacht"]),
         choices("model", models, MODELS),
-        seed_list(seeds, ["paper", *range(5)] if session.full else "paper"),
+        seed_list(seeds, usual_seeds),
     )
+
+
+def is_narrowed(datasets: Any, models: Any) -> bool:
+    """Whether the reader has chosen the tables or the models."""
+    return datasets is not None or as_list(models) != PAPER_MODELS
 
 
 def start(

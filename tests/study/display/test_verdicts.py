@@ -111,3 +111,7 @@ def test_the_bounds_are_compared_on_the_fresh_splits_alone(authors_runs):
 
 def test_a_claims_text_stays_text():
     assert "<i>" not in card(Claim("a", "b", "<i>", "<i>", Interval(1, 0, 2, 3), "<i>", pd.DataFrame()), linked=True)
+
+
+def test_an_end_near_zero_shows_its_side():
+    assert f"{Interval(0.073, 0.0003, 0.145, 5):.1%}" == "7.3% (0.03% to 14.5%)"

@@ -39,7 +39,7 @@ def test_the_metrics_by_hand():
     assert task.target_error(guess[["b"]]) == 0.5
 
 
-@pytest.mark.parametrize("name", ["knn", "iterative-ridge", "missforest"])
+@pytest.mark.parametrize("name", ["knn", "iterative-ridge", "missforest", "best-three"])
 def test_baselines_beat_the_mean_on_mixed_columns(name):
     task = Task.of(load_dataset("boston").frame[["CHAS", "NOX", "INDUS", "DIS", "AGE"]], 0)
     assert task.rmse(BASELINES[name](task, 0)) < task.rmse(column_means(task))

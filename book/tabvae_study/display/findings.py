@@ -1,0 +1,117 @@
+"""What the reproduction showed beyond the papers. Each sentence first checks that the records bear it out."""
+
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from ..experiments import theorems
+from ..experiments.published import on_five_splits, on_paper_split, published
+from ..harness.names import PAPER_MODELS, VAES
+from ..harness.records import read_records
+from . import figures, lewis
+from .verdicts import Interval, on_average
+
+
+def gain(claimed: pd.Series, rival: pd.Series) -> Interval:
+    return on_average(1 - claimed / rival)
+
+
+def equal_tuning() -> str:
+    errors, as_built = lewis.errors("ours", read=on_five_splits), lewis.about_imputation().interval
+    leads = {model: gain(errors[model], errors["p-pvae"]) for model in lewis.TRANSFORMERS}
+    best = max(leads, key=lambda model: leads[model].mean)
+    assert leads[best].mean < as_built.mean / 2
+    return (
+        f"At the authors' sizes, the best of the three has an error {as_built:.1%} below the baseline's. With all four "
+        f"resized and tuned alike, the best is {figures.label(best)}, and its lead is **{leads[best]:.1%}**."
+    )
+
+
+def objective() -> str:
+    described = on_paper_split("authors-imputation").query("model == 'p-pvae'").set_index("dataset").rmse
+    gains = (1 - described / on_paper_split("authors-elbo").set_index("dataset").rmse)[["concrete", "yacht"]]
+    assert gains.min() > 0.1
+    return (
+        f"On the paper's split, training it as described lowers its error by **{gains.concrete:.0%}** on Concrete and "
+        f"**{gains.yacht:.0%}** on Yacht. Over all seven tables and five other "
+        f"splits, the gain is {lewis.about_the_elbo().interval:.1%}."
+    )
+
+
+def mnist_errors() -> pd.DataFrame:
+    paper = published("table-1").query("dataset == 'mnist'").set_index("model")
+    record = on_paper_split("imputation").query("dataset == 'mnist'").set_index("model")
+    return pd.DataFrame({"the paper": paper.error, "here": record.rmse})
+
+
+def simple_models() -> str:
+    digits = mnist_errors()
+    gaussian, printed = digits.here["gaussian"], digits["the paper"].min()
+    answers = on_five_splits("imputation").query("dataset == 'eedi'").groupby("model").error_rate.mean()
+    assert abs(gaussian - printed) < 0.002 and answers.rasch < answers[PAPER_MODELS].min() + 0.005
+    return (
+        f"On handwritten digits, one Gaussian distribution over the pixels has an error of **{gaussian:.3f}**, and the "
+        f"paper's best model {printed:.3f}. On a subset of the students' answers, a model with one number for each "
+        f"student and question gets **{answers.rasch:.1%}** wrong, and the best of our four networks "
+        f"{answers[PAPER_MODELS].min():.1%}."
+    )
+
+
+def draw_mnist() -> None:
+    errors = mnist_errors().loc[PAPER_MODELS]
+    assert errors.here.idxmin() == "rupert" and errors["the paper"]["rupert"] > 0.24
+    _, axes = plt.subplots(figsize=(6.4, 2.6))
+    errors.rename(index=figures.label).plot.bar(
+        ax=axes, color=[figures.GREY, figures.RED], rot=0, xlabel="", ylabel="RMSE"
+    )
+
+
+def tuned_areas() -> pd.DataFrame:
+    """The AUIC at our sizes: a row for each table and split, and a column for each strategy and model."""
+    return on_five_splits("acquisition").pivot_table("auic", ["dataset", "seed"], ["strategy", "model"])
+
+
+def reward_or_model() -> str:
+    areas = tuned_areas()
+    by_variance, by_eddi = (areas[strategy][VAES].stack() for strategy in ("variance", "eddi"))
+    reward, model = gain(by_variance, by_eddi), gain(areas.variance.rupert, areas.variance[VAES].mean(axis=1))
+    assert reward.lower > 0 and reward.mean > 2 * model.mean
+    return (
+        f"Giving the autoencoders Rupert's reward lowers their AUIC by **{reward:.1%}**. Changing the model to Rupert "
+        f"after that lowers it by {model:.1%}. This needs a model that predicts its own variance, which two of the "
+        "authors' three autoencoders do not."
+    )
+
+
+def fixed_order() -> str:
+    rupert = tuned_areas().xs("rupert", axis=1, level="model")
+    ordered, personal = gain(rupert.static, rupert.random), gain(rupert.variance, rupert.static)
+    assert ordered.mean > 2 * personal.mean
+    return (
+        f"For Rupert at our sizes, one good order for everyone has an AUIC **{ordered:.1%}** below a random order's. "
+        f"Choosing each question from the row's earlier answers gains a further {personal:.1%}."
+    )
+
+
+def best_imputer() -> str:
+    record = theorems.recorded("risk").query("learner == 'neighbours' and train == 1_000_000")
+    excess = theorems.excess_risk(record).groupby("method").mean()
+    covered = record.query("pattern == '110'").groupby("method").coverage.mean()
+    assert excess.idxmin() == covered.idxmin() == "regression"
+    return (
+        f"With a million rows, nearest neighbours are still {excess.min():.1%} to {excess.max():.1%} above that loss. "
+        "Filling by regression comes closest. Yet its uncalibrated 90% intervals cover a hard pattern "
+        f"**{covered.regression:.1%}** of the time, against {covered.zero:.1%} after filling with zeros."
+    )
+
+
+def gaps_with_a_cause() -> str:
+    repeats = read_records("both-guarantees").query("alpha == 0.1 and gaps == 'caused'")
+    means = repeats.groupby(["measure", "group", "columns", "calibration"])[["exact", "both"]].mean()
+    worst, length = means.loc["coverage"].drop("all rows").min(), means.loc["size", "all rows"]
+    longer = length.both / length.exact - 1
+    assert worst.exact < 0.87 and worst.both > 0.89
+    return (
+        f"In a simulation where noisy rows lose a column more often, its 90% intervals cover as little as "
+        f"**{worst.exact:.0%}** of the rows that lack that column. Calibrating in groups as well gives at least "
+        f"{worst.both:.0%}, with intervals {longer.min():.0%} to {longer.max():.0%} longer."
+    )
