@@ -68,7 +68,8 @@ class ImputerTarget(Predictor):
     def predict(self, rows: np.ndarray) -> np.ndarray:
         whole = torch.from_numpy(np.insert(rows, self.position, np.nan, axis=1))
         cells, subject = whole.tensor_split([len(self.schema.modelled)], dim=1)
-        return self.belief(Batch(cells, ~cells.isnan(), subject[:, 0].long() if subject.numel() else None))
+        distinct, place = Batch(cells, ~cells.isnan(), subject[:, 0].long() if subject.numel() else None).distinct()
+        return self.belief(distinct)[place.numpy()]  # masking makes many rows equal
 
     def belief(self, rows: Batch) -> np.ndarray:
         """What the model says of each row's target, before calibration."""
