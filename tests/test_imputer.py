@@ -98,7 +98,7 @@ def test_the_history_has_a_row_for_each_check(model, people):
     imputer = Imputer(model, max_steps=20, random_state=0).fit(people)
     history = imputer.history_
     assert list(history) == ["step", "loss", "validation"] + ["kl"] * imputer.model_.has_latent
-    assert len(history) >= 10
+    assert len(history) >= imputer.model_.recipe.checks
     assert np.isfinite(history).all(axis=None) and history.step.is_monotonic_increasing
 
 

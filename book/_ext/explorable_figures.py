@@ -77,7 +77,7 @@ def patterns() -> Json:
 
 def questions() -> Json:
     task = Task.of(load_dataset("concrete").frame, seed=0)
-    imputer = fit_once(Imputer("rupert", device="cpu", random_state=0), task.train)
+    imputer = fit_once(Imputer("rupert", whole_numbers=False, device="cpu", random_state=0), task.train)
     strengths, rows = np.arange(0, 85.5, 0.5), [0, 30, 60]
     [t] = imputer.schema_.positions(["strength"])
     column = imputer.schema_.numbers[t]

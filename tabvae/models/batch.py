@@ -51,8 +51,9 @@ class Batch:
     def distinct(self) -> tuple[Self, Tensor]:
         """One of each set of rows that a model cannot tell apart, and each row's place among those."""
         known = torch.column_stack([part for part in (self.x, self.observed, self.subject) if part is not None])
-        keys = known.contiguous().numpy().view(f"V{known.shape[1] * known.element_size()}")  # one sorts faster than many
-        _, first, place = np.unique(keys[:, 0], return_index=True, return_inverse=True)
+        row_bytes = known.shape[1] * known.element_size()  # one key for each row sorts faster than many columns
+        keys = known.contiguous().numpy().view(f"V{row_bytes}")[:, 0]
+        _, first, place = np.unique(keys, return_index=True, return_inverse=True)
         return self[torch.from_numpy(first)], torch.from_numpy(place)
 
     def hashes(self) -> np.ndarray:

@@ -157,8 +157,9 @@ def attended_rows(imputer: Imputer, row: pd.DataFrame, column: str, top: int) ->
     model, [j] = imputer.model_, imputer.schema_.positions([column])
     assert isinstance(model, RowAttention)
     shown = imputer.read(row)[1].to(model.device)
-    [block] = model.neighbours.compare(model.view(shown.hiding(j), only(j))._replace(places=None))
+    [block] = model.neighbours.compare(model.view(shown.hiding(j), only(j)))
     attention, places = model.neighbours.logits(block)[0].softmax(0).topk(top)
+    places = places if block.view.places is None else block.view.places[0, places]
     blank = hide_cells(pd.concat([row] * top), 0, 1.0).set_axis([f"stored row {place}" for place in places.tolist()])
     stored = imputer.schema_.fill(blank, model.neighbours.values.T[places].cpu())
     return stored.assign(attention=attention.tolist())[["attention", *row.columns]]
