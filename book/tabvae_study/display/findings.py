@@ -16,13 +16,15 @@ def gain(claimed: pd.Series, rival: pd.Series) -> Interval:
 
 
 def equal_tuning() -> str:
-    errors, as_built = lewis.errors("ours", read=on_five_splits), lewis.about_imputation().interval
+    errors = lewis.errors("ours", read=on_five_splits)
     leads = {model: gain(errors[model], errors["p-pvae"]) for model in lewis.TRANSFORMERS}
     best = max(leads, key=lambda model: leads[model].mean)
-    assert leads[best].mean < as_built.mean / 2
+    as_built = lewis.own_gains(lewis.errors)[best]
+    assert leads[best].mean < as_built.mean / 2 and leads[best].lower < 0 and as_built.lower < 0
     return (
-        f"At the authors' sizes, the best of the three has an error {as_built:.1%} below the baseline's. With all four "
-        f"resized and tuned alike, the best is {figures.label(best)}, and its lead is **{leads[best]:.1%}**."
+        f"With the baseline widened, the transformers shrunk, and all four tuned alike, the best of the three is "
+        f"{figures.label(best)}. Its error is **{leads[best]:.1%}** below the baseline's. At the authors' sizes, on "
+        f"other splits, its lead is {as_built:.1%}. Neither is clearly above zero."
     )
 
 
