@@ -24,6 +24,7 @@ function nameCells(table) {
     if (name) rows[k].dataset.name = name;
     cells.forEach((cell, column) => (cell.dataset.name = joined(heads.map((head) => head[column]))));
   });
+  table.dataset.name = rows[0].querySelector("th")?.dataset.name ?? "";
 }
 
 function stackWideTables() {
@@ -41,8 +42,4 @@ addEventListener("load", stackWideTables);
 addEventListener("resize", stackWideTables);
 
 // The drawer of contents closes once a heading is chosen.
-addEventListener("click", (event) => {
-  if (event.target.closest(".bd-sidebar-secondary a")) {
-    for (const toggle of document.querySelectorAll("input.sidebar-toggle")) toggle.checked = false;
-  }
-});
+addEventListener("click", (event) => event.target.closest("a")?.closest("dialog")?.close());

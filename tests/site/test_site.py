@@ -82,6 +82,11 @@ def test_a_table_that_is_too_wide_names_the_row_and_the_column_of_each_cell(visi
     assert row.locator("td").nth(1).get_attribute("data-name") == "EDDI"
 
 
+def test_a_table_that_is_too_wide_keeps_the_heading_of_its_rows(visit):
+    tables = visit("conclusions", 390).locator("table.stacked", has_text="mice, cart")
+    assert [table.get_attribute("data-name") for table in tables.all()] == ["gaps singly", "gaps in blocks"]
+
+
 @pytest.mark.parametrize("name", ["models", "imputation", "acquisition", "inpainting", "oracle", "theorems", "masking"])
 def test_each_figure_of_the_two_works_has_its_pdf(visit, name):
     page = visit(name)
