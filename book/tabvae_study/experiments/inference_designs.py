@@ -19,7 +19,7 @@ POPULATIONS = {  # the package and table, the outcome, the column that drives th
     "computers": ("Ecdat", "Computers", "price", "trend", "price hd", "price speed hd ram screen cd multi trend"),
 }
 DESIGNED_ON = ["wages", "diamonds", "doctors"]
-"""The others were chosen after the method was fixed."""
+"""The others were added later, but before the method's last changes."""
 IN_BLOCKS = "-blocks"
 """After a population's name, this makes its columns go missing together."""
 
