@@ -5,25 +5,18 @@ import pandas as pd
 
 from ..experiments import theorems
 from ..experiments.published import on_five_splits, on_paper_split, published
-from ..harness.names import PAPER_MODELS, VAES
+from ..harness.names import PAPER_MODELS
 from ..harness.records import read_records
 from . import figures, lewis
-from .verdicts import Interval, on_average
-
-
-def gain(claimed: pd.Series, rival: pd.Series) -> Interval:
-    return on_average(1 - claimed / rival)
 
 
 def equal_tuning() -> str:
-    errors = lewis.errors("ours", read=on_five_splits)
-    leads = {model: gain(errors[model], errors["p-pvae"]) for model in lewis.TRANSFORMERS}
-    best = max(leads, key=lambda model: leads[model].mean)
+    best, lead = lewis.tuned_leader()
     as_built = lewis.own_gains(lewis.errors)[best]
-    assert leads[best].mean < as_built.mean / 2 and leads[best].lower < 0 and as_built.lower < 0
+    assert lead.mean < as_built.mean / 2 and lead.lower < 0 and as_built.lower < 0
     return (
         f"With the baseline widened, the transformers shrunk, and all four tuned alike, the best of the three is "
-        f"{figures.label(best)}. Its error is **{leads[best]:.1%}** below the baseline's. At the authors' sizes, on "
+        f"{figures.label(best)}. Its error is **{lead:.1%}** below the baseline's. At the authors' sizes, on "
         f"other splits, its lead is {as_built:.1%}. Neither is clearly above zero."
     )
 
@@ -67,15 +60,8 @@ def draw_mnist() -> None:
     )
 
 
-def tuned_areas() -> pd.DataFrame:
-    """The AUIC at our sizes: a row for each table and split, and a column for each strategy and model."""
-    return on_five_splits("acquisition").pivot_table("auic", ["dataset", "seed"], ["strategy", "model"])
-
-
 def reward_or_model() -> str:
-    areas = tuned_areas()
-    by_variance, by_eddi = (areas[strategy][VAES].stack() for strategy in ("variance", "eddi"))
-    reward, model = gain(by_variance, by_eddi), gain(areas.variance.rupert, areas.variance[VAES].mean(axis=1))
+    reward, model = lewis.reward_then_model()
     assert reward.lower > 0 and reward.mean > 2 * model.mean
     return (
         f"Giving the autoencoders Rupert's reward lowers their AUIC by **{reward:.1%}**. Changing the model to Rupert "
@@ -85,8 +71,7 @@ def reward_or_model() -> str:
 
 
 def fixed_order() -> str:
-    rupert = tuned_areas().xs("rupert", axis=1, level="model")
-    ordered, personal = gain(rupert.static, rupert.random), gain(rupert.variance, rupert.static)
+    ordered, personal = lewis.static_then_personal()
     assert ordered.mean > 2 * personal.mean
     return (
         f"For Rupert at our sizes, one good order for everyone has an AUIC **{ordered:.1%}** below a random order's. "

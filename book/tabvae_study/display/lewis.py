@@ -12,7 +12,7 @@ from ..harness.records import read_records
 from .cards import Claim
 from .figures import label, listed
 from .paper_tables import as_in_paper
-from .verdicts import ABOVE_HALF, Interval, by_table, jointly, on_average, on_every_table, share_of_tables
+from .verdicts import ABOVE_HALF, Interval, by_table, gain_over, jointly, on_average, on_every_table, share_of_tables
 
 RUNS = ["dataset", "seed"]
 TRANSFORMERS = PAPER_MODELS[1:]
@@ -91,6 +91,32 @@ def lower(gain: Interval) -> str:
 def own_gains(measure: Callable[..., pd.DataFrame]) -> pd.Series:
     """Each new model's gain over the baseline, with no choice among them."""
     return pd.Series({model: on_average(contest(measure, [model], ["p-pvae"]).gain) for model in TRANSFORMERS})
+
+
+def tuned_leader() -> tuple[str, Interval]:
+    """At our sizes, the new model that fills gaps best, and its gain over the baseline."""
+    tuned = errors("ours", read=on_five_splits)
+    leads = {model: gain_over(tuned[model], tuned["p-pvae"]) for model in TRANSFORMERS}
+    leader = max(leads, key=lambda model: leads[model].mean)
+    return leader, leads[leader]
+
+
+def tuned_areas() -> pd.DataFrame:
+    """The AUIC at our sizes: a row for each table and split, and a column for each strategy and model."""
+    return on_five_splits("acquisition").pivot_table("auic", RUNS, ["strategy", "model"])
+
+
+def reward_then_model() -> tuple[Interval, Interval]:
+    """At our sizes, what the PVAEs gain from Rupert's reward, and what Rupert itself gains after that."""
+    auic = tuned_areas()
+    by_variance, by_eddi = auic.variance[VAES], auic.eddi[VAES]
+    return gain_over(by_variance.stack(), by_eddi.stack()), gain_over(auic.variance.rupert, by_variance.mean(axis=1))
+
+
+def static_then_personal() -> tuple[Interval, Interval]:
+    """At our sizes, what Rupert gains from one good order, and from an order for each row after that."""
+    rupert = tuned_areas().xs("rupert", axis=1, level="model")
+    return gain_over(rupert.static, rupert.random), gain_over(rupert.variance, rupert.static)
 
 
 def each_alone(measure: Callable[..., pd.DataFrame]) -> str:

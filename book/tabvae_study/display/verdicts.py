@@ -82,6 +82,11 @@ def on_average(gains: pd.Series) -> Interval:
     return Interval.of(gains.groupby("seed").mean(), OVERLAP)
 
 
+def gain_over(claimed: pd.Series, rival: pd.Series) -> Interval:
+    """The share by which the `claimed` scores are below the `rival`'s, on average."""
+    return on_average(1 - claimed / rival)
+
+
 def share_of_tables(gains: pd.Series) -> Interval:
     """The interval over the splits of the share of tables with a gain. "In most cases" puts it `ABOVE_HALF`."""
     return on_average(gains > 0)
