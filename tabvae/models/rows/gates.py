@@ -19,7 +19,8 @@ class GateLayers(nn.Module):
 
     def __init__(self, layout: Layout, evidence: int, start: list[float]) -> None:
         super().__init__()
-        outputs, self.bias = len(start), nn.Parameter(torch.tensor(start))
+        outputs = len(start)
+        self.bias = nn.Parameter(torch.tensor(start))
         self.first, self.last = nn.Linear(evidence + 2, UNITS), nn.Parameter(torch.zeros(UNITS, outputs))
         self.by_column = nn.Parameter(torch.zeros(layout.columns, outputs))
         self.is_label = nn.Buffer((torch.arange(layout.columns) >= layout.numbers).float(), persistent=False)

@@ -46,9 +46,8 @@ class FoldedGaussian(nn.Module):
         It keeps the shrinkage that best predicts, in each Gaussian's own fold, the present cells that are not `shown`.
         """
         rows, width = values.shape
-        used = (
-            torch.arange(min(max(rows, FEWEST_ROWS), MOST_ROWS), device=values.device) % rows
-        )  # repeats steady the draws
+        size = min(max(rows, FEWEST_ROWS), MOST_ROWS)
+        used = torch.arange(size, device=values.device) % rows  # repeats steady the draws
         values, present, shown, fold = values[used], present[used], shown[used], fold[used]
         weights = (fold != torch.arange(len(self.mean), device=values.device)[:, None])[..., None].double()
         fits = []
