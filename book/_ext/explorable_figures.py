@@ -145,7 +145,7 @@ def digits() -> Json:
 
     controls = [
         control("select", "Digit", ["2", "3", "4", "7"], 1),
-        control("range", "Share of pixels shown", [f"{share:.0%}" for share in shares], 2),
+        control("range", "Each pixel's chance of being shown", [f"{share:.0%}" for share in shares], 2),
     ]
     return explorable(controls, layout | {"grid": {"rows": 2, "columns": 3, "pattern": "independent"}}, state)
 

@@ -5,7 +5,7 @@ function explore(name, { controls, layout, states }) {
   root.replaceChildren();
   const form = add(root, "div", { className: "controls", oninput: draw });
   const sentence = add(root, "p", { role: "status" });
-  const plot = add(root, "div", { ariaHidden: "true" });
+  const plot = add(root, "div", { ariaHidden: "true", style: `height: ${layout.height}px` });
 
   const positions = controls.map(({ kind, title, options, start }) => {
     const label = add(form, "label", { textContent: title });

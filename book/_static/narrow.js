@@ -24,7 +24,7 @@ function nameCells(table) {
     if (name) rows[k].dataset.name = name;
     cells.forEach((cell, column) => (cell.dataset.name = joined(heads.map((head) => head[column]))));
   });
-  table.dataset.name = rows[0].querySelector("th")?.dataset.name ?? "";
+  table.dataset.name = [...rows[0].querySelectorAll("th")].map((cell) => cell.dataset.name).filter(Boolean).join(", ");
 }
 
 function stackWideTables() {

@@ -45,6 +45,15 @@ def test_the_numbers_agree_with_the_controls_after_back(visit):
     expect(status).to_have_text(sentences[page.get_by_label("X1 is missing").is_checked()])
 
 
+@pytest.mark.parametrize("name", PAGES.values())
+def test_a_plot_stays_in_its_box_when_the_window_is_resized(visit, name):
+    page = visit(name)
+    page.set_viewport_size({"width": 390, "height": 900})
+    page.wait_for_function("document.querySelector('.explorable .main-svg').clientWidth < 390")
+    box, plot = (page.locator(part).first.bounding_box() for part in (".explorable", ".explorable .main-svg"))
+    assert plot["y"] + plot["height"] <= box["y"] + box["height"]
+
+
 def test_answers_follow_the_rewards_and_use_up_the_questions(visit):
     page = visit("acquisition", 390)
     first = press(page, "Answers so far", "Home")
@@ -71,7 +80,7 @@ def test_answers_narrow_the_target_from_its_whole_spread_to_less_than_a_line_lea
 
 def test_more_pixels_lower_every_models_error(visit):
     page = visit("inpainting", 390)
-    few, many = (press(page, "Share of pixels shown", key) for key in ("Home", "End"))
+    few, many = (press(page, "chance of being shown", key) for key in ("Home", "End"))
     assert len(numbers(few)) == 4 and all(a > b for a, b in zip(numbers(few), numbers(many), strict=True))
     assert sum(pixel is not None for line in traces(page)[1]["z"] for pixel in line) == int(many.split()[0])
 

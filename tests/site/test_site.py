@@ -18,7 +18,7 @@ FAULTS = """() => {
         ...all("article .math").filter((e) => !e.querySelector("mjx-container")).map((e) => "maths " + e.textContent),
         ...all("div.math, div.math mjx-container").filter(clipped).map((e) => "cut equation " + e.textContent),
         ...tables.filter(clipped).map((e) => "clipped table " + e.textContent.replace(/\\s+/g, " ").slice(0, 80)),
-        ...all(".cell_output pre").filter(clipped).map((e) => "a printed line does not wrap " + e.textContent),
+        ...all("article pre").filter(clipped).map((e) => "a line does not wrap " + e.textContent),
         ...all(".verdict svg").filter((e) => /nan/.test(e.innerHTML)).map((e) => "broken plot " + e.innerHTML),
         ...all(".caption-number").map((e) => "could be taken for a paper's figure " + e.textContent),
         ...all("mjx-merror, .stderr, .traceback").map((e) => "error or warning " + e.textContent),

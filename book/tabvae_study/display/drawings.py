@@ -79,12 +79,12 @@ def draw_models(detailed: bool) -> None:
 
 
 def draw_block() -> None:
-    _, [axes] = panels([""], 1, height=2.6)
+    _, axes = plt.subplots(figsize=(3.2, 2.8))
     heights = chain(axes, BLOCK, GREY, len(BLOCK))
     for start, end, side, name in ((0, 2, 1, "Q"), (2, 4, -1, "H")):
         arrow = {"arrowstyle": "->", "connectionstyle": f"arc3,rad={-0.7 * side}"}
-        axes.annotate("", (0.18 * side, heights[end]), (0.18 * side, heights[start]), arrowprops=arrow)
-        axes.text(0.32 * side, heights[start + 1], name, ha="center", va="center")
+        axes.annotate("", (0.39 * side, heights[end]), (0.39 * side, heights[start]), arrowprops=arrow)
+        axes.text(0.7 * side, heights[start + 1], name, ha="center", va="center")
     plt.show()
 
 

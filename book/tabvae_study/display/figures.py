@@ -155,8 +155,8 @@ def as_html(
         cells += notes.map(lambda note: f"<small>{escape(note)}</small>").astype(object)
     cells = cells.rename(index=heading, columns=heading).rename_axis(columns=[None] * table.columns.nlevels)
     cells.index.names = [name and escape(str(name)) for name in table.index.names]
-    if all(cells.index.names) and cells.columns.nlevels == 1:  # the names go in the header's own row
-        cells.columns.name, cells.index.names = " · ".join(cells.index.names), [None] * cells.index.nlevels
+    if cells.index.nlevels == cells.columns.nlevels == 1:  # the name goes in the header's own row
+        cells.columns.name, cells.index.name = cells.index.name, None
     html = cells.to_html(border=0, escape=False)
     caption = f'<p class="key">{escape(key)}</p>' if key else ""
     return f'<div class="table-scroll tex2jax_ignore mathjax_ignore" tabindex="0">{html}</div>{caption}'
@@ -192,7 +192,7 @@ def with_errors(rows: pd.DataFrame, index: Any, columns: Any, values: str, digit
 
 
 def plus_or_minus(means: pd.DataFrame, errors: pd.DataFrame, digits: int) -> pd.DataFrame:
-    text = means.map(lambda v: f"{v:.{digits}f}", na_action="ignore").astype(object)
+    text = means.map(lambda v: f"{v:z.{digits}f}", na_action="ignore").astype(object)
     return text + errors.map(lambda v: "" if np.isnan(v) else f" ± {v:.{digits}f}").astype(object)
 
 

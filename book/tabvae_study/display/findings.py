@@ -16,7 +16,7 @@ def equal_tuning() -> str:
     assert lead.mean < as_built.mean / 2 and lead.lower < 0 and as_built.lower < 0
     return (
         f"With the baseline widened, the transformers shrunk, and all four tuned alike, the best of the three is "
-        f"{figures.label(best)}. Its error is **{lead:.1%}** below the baseline's. At the authors' sizes, on "
+        f"{figures.label(best)}. Its error is **{lead:.1%}** below the baseline's. With the authors' own networks, on "
         f"other splits, its lead is {as_built:.1%}. Neither is clearly above zero."
     )
 
@@ -74,7 +74,7 @@ def fixed_order() -> str:
     ordered, personal = lewis.static_then_personal()
     assert ordered.mean > 2 * personal.mean
     return (
-        f"For Rupert at our sizes, one good order for everyone has an AUIC **{ordered:.1%}** below a random order's. "
+        f"For our smaller Rupert, one good order for everyone has an AUIC **{ordered:.1%}** below a random order's. "
         f"Choosing each question from the row's earlier answers gains a further {personal:.1%}."
     )
 

@@ -121,7 +121,7 @@ def static_then_personal() -> tuple[Interval, Interval]:
 
 def each_alone(measure: Callable[..., pd.DataFrame]) -> str:
     gains = listed(f"{gain:.1%} for {label(model)}" for model, gain in own_gains(measure).items())
-    return f"That is the best of three. Each alone has a gain of {gains}."
+    return f"The choice is among three models. Each alone has a gain of {gains}."
 
 
 def about_imputation() -> Claim:

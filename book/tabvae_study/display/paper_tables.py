@@ -15,7 +15,7 @@ from . import downloads, figures
 NEAR_ERROR, NEAR_AREA = 0.01, 0.1
 """A result is level with the paper's if its error is within 0.01 of it, or its AUIC within a tenth."""
 COUNTED = [name for name in SMALL_TABLES if name != "iris"]
-MARKS = ["better", "level", "worse"]
+COMPARED = {"better": "better than", "level": "level with", "worse": "worse than"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class PaperTable:
     def count(self, rows: pd.DataFrame) -> pd.Series:
         """How many of the paper's 24 cells, which leave out Iris, get each mark from these rows."""
         marks = self.marks(rows).loc[COUNTED, PAPER_MODELS]
-        return marks.stack().value_counts().reindex(MARKS, fill_value=0)
+        return marks.stack().value_counts().reindex(list(COMPARED), fill_value=0)
 
     def show_beside(self, rows: pd.DataFrame, name: str, others: pd.DataFrame | None) -> None:
         ours, marks = self.means(rows), self.marks(rows)
@@ -50,7 +50,7 @@ class PaperTable:
         printed = self.scores.reindex_like(ours).map(figures.as_printed, na_action="ignore").astype(object)
 
         text = figures.plus_or_minus(ours, deviations, self.digits)
-        notes = ("paper " + printed + ": " + marks).fillna("")
+        notes = (marks.replace(COMPARED) + " " + printed).fillna("")
         key = self.key(*(bool(part.notna().any(axis=None)) for part in (deviations, marks)))
         figures.show(text, best=figures.lowest(ours), notes=notes, key=key)
 
@@ -60,7 +60,7 @@ class PaperTable:
 
     def key(self, has_deviations: bool, has_marks: bool) -> str:
         deviation = " After ± comes the standard deviation from one split to another."
-        mark = f" Below ours is the paper's figure, and our mark: level means within {self.margin_in_words} of it."
+        mark = f" Under ours is how it compares with the paper's figure: level means within {self.margin_in_words}."
         return f"Lower is better, and the lowest of each line is in bold.{deviation * has_deviations}{mark * has_marks}"
 
 

@@ -8,7 +8,7 @@ from ..experiments import theorems
 from ..experiments.intervals import ALL, of_poster
 from .cards import Claim
 from .figures import label, listed
-from .verdicts import Band, Interval, joint_level, on_each
+from .verdicts import ABOVE_ZERO, Band, Interval, joint_level, on_each
 
 WANTED = 0.9
 AT_LEVEL: Band = (0.89, 0.92)
@@ -19,6 +19,7 @@ NEAR_BAYES: Band = (-math.inf, 0.05)
 
 COMPLETE, ONLY_X4 = "0000000000", "1110111111"
 EXTREMES = {COMPLETE: "nothing missing", ONLY_X4: "only X4 observed"}
+VARIANTS = {"exact": "subset (exact)", "nested": "all rows (nested)"}
 HARD = "110"
 """Among three features, the hardest pattern with anything observed, by the oracle's length."""
 FEWEST, MOST = 50, 20_000
@@ -124,7 +125,8 @@ def comes_closer(
         f"On average over {over}, coverage comes {overall:.1f} percentage points closer to the promise. "
         f"{exceptions(parts)}"
     )
-    return Claim(chapter, anchor, claim, source, overall, evidence, table, ruling=on_each(overall, parts))
+    worst = nearest_edge(parts, ABOVE_ZERO)
+    return Claim(chapter, anchor, claim, source, worst, evidence, table, ruling=on_each(overall, parts))
 
 
 def about_telling() -> Claim:
@@ -192,7 +194,7 @@ def about_masking() -> Claim:
         f"On all eight patterns of three features, and the poster's two of ten, the subset variant covers from "
         f"{min(means):.1%} to {max(means):.1%}. The variant with all rows is cautious, and covers from "
         f"{nested.min():.1%} to {nested.max():.1%}.",
-        pd.DataFrame({"exact": as_text(parts, ".1%"), "nested": nested.map("{:.1%}".format)}),
+        pd.DataFrame({"exact": as_text(parts, ".1%"), "nested": nested.map("{:.1%}".format)}).rename(columns=VARIANTS),
         AT_LEVEL,
         all_within(parts, AT_LEVEL),
     )
@@ -226,7 +228,7 @@ def about_caution() -> Claim:
         Interval.of(easy.exact),
         f"It covers {Interval.of(easy.exact):.1%} of complete rows. "
         f"The variant with all rows covers {easy.nested.mean():.1%}, which is more than it needs to.",
-        intervals_of(easy, ".1%").to_frame("coverage of complete rows"),
+        intervals_of(easy, ".1%").rename(VARIANTS).to_frame("coverage of complete rows"),
         AT_LEVEL,
     )
 
@@ -242,7 +244,7 @@ def about_calibration_rows() -> Claim:
         Interval.of(shares.difference),
         f"With a hundred of them, it gives a complete row an infinite interval in {Interval.of(shares.exact):.0%} of "
         f"repeats. The other variant does so in {shares.nested.mean():.0%}.",
-        intervals_of(shares, ".0%").to_frame("infinite intervals"),
+        intervals_of(shares, ".0%").rename(VARIANTS).to_frame("infinite intervals"),
     )
 
 
