@@ -46,7 +46,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         whole_numbers: Whether a column that holds only whole numbers, or only two values, is filled with such values
             whatever its dtype. If not, only integer dtypes are rounded.
         image_shape: (height, width), if the columns are an image's pixels row by row.
-        settings: Overrides of the model's settings, such as `{"elbo": "visible"}`.
+        settings: Overrides of the model's settings, such as `{"batch": 32}`. Those of other models are ignored.
         device: A torch device. "auto" is the CPU; "cuda" is there to choose, but has not been tested.
         random_state: Makes `fit` and `sample` repeatable.
         verbose: Whether training always shows a progress bar. Otherwise a slow step shows one if a person is watching.
@@ -134,7 +134,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return like(X, filled)
 
     def sample(self, X: Table, n: int = 20, random_state: RandomState = None, where: Where = None) -> list[Table]:
-        """`n` completed tables, each a joint draw of the gaps.
+        """`n` completed tables, each with a random draw of every gap.
+
+        A row's draws agree with each other under row attention and Rupert, and under P-PVAE and TE-PVAE with the
+        setting `elbo="joint"`. Otherwise they keep little of their correlation.
 
         The draws all come from one model, so they leave out the doubt about the model, and they flatten slopes a
         little. For an analysis whose intervals must hold, use :func:`~tabvae.impute_many`.

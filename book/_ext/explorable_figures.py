@@ -109,7 +109,7 @@ def questions() -> Json:
         control("range", "Answers so far", [str(answers) for answers in range(9)], 2),
     ]
     layout = two_panels(
-        (axis(""), axis("reward", -0.05, 0.45)), (axis("strength (MPa)", 0, 85), axis("density", 0, 0.2))
+        (axis(""), axis("reward", -0.05, 0.6)), (axis("strength (MPa)", 0, 85), axis("density", 0, 0.2))
     )
     return explorable(controls, layout | {"yaxis": layout["yaxis"] | {"domain": [0.66, 1]}}, state)
 

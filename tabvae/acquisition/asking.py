@@ -17,7 +17,7 @@ from .plan import DRAWS, Plan, Progress
 
 @dataclass(frozen=True)
 class Acquisition:
-    """What :func:`acquire` did.
+    """What :func:`~tabvae.acquire` did.
 
     Attributes:
         order: The question asked of each row at steps 1, 2, …, and None once the row has stopped.

@@ -134,6 +134,7 @@ class Cells:
         return torch.cat([(self.log_weights.exp() * spread).sum(-1), 1 - (2 * self.log_probs).exp().sum(-1)], 1)
 
     def log_prob(self, x: Tensor) -> Tensor:
+        """The log of each number's density, and of each label's probability."""
         numbers, codes = self._split(x)
         components = torch.distributions.Normal(self.loc, self.scale, validate_args=False).log_prob(numbers[..., None])
         labels = self.log_probs.gather(-1, codes.long()[..., None])[..., 0]

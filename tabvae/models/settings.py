@@ -59,7 +59,7 @@ class LewisSettings(ValidationSettings):
 
     Arguments:
         sizes: "authors" builds the model as their code does, by changing the defaults of the other settings. "ours"
-            is smaller, and tuned for a laptop.
+            has smaller transformers and a wider P-PVAE, all tuned for a laptop.
         width: The size of a token.
         embedding: The size of a column's embedding.
         sigmoid: Whether the mean of a number that is scaled by its range passes through a sigmoid.

@@ -122,7 +122,8 @@ class Questionnaire:
     def save(self, path: storage.PathLike, with_rows: bool = False) -> None:
         """Write one file with the imputer and the calibration. `with_rows` is as in :meth:`tabvae.Imputer.save`.
 
-        Of the calibration rows, the file reveals each number's range, and the target's values that occur twice or more.
+        Of the calibration rows, the file reveals each number's range, which columns had gaps, the count of each of
+        the target's labels, and a numeric target's values that occur twice or more.
         """
         policy = self._calibrated()
         scope, settings = policy.scope, dict(policy.settings)

@@ -18,7 +18,7 @@ from .ruling_out import final_sets
 
 @dataclass(frozen=True)
 class Result:
-    """One row's interval, with the fields of :meth:`Questionnaire.run`. Before the stop it carries no guarantee."""
+    """One row's interval, with the fields of :meth:`.Questionnaire.run`. Before the stop it carries no guarantee."""
 
     lower: float
     upper: float
@@ -33,7 +33,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """One row's labels, with the fields of :meth:`Questionnaire.run`. Before the stop they carry no guarantee."""
+    """One row's labels, with the fields of :meth:`.Questionnaire.run`. Before the stop they carry no guarantee."""
 
     labels: list[Any]
     questions: int

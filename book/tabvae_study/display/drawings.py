@@ -53,7 +53,7 @@ DETAILS = {
     ],
     "rupert": ["=(x·m, e, m), all", "Linear", "SABs", "Readout", "=p(x | observed)"],
 }
-BLOCK = ["=queries Q, keys K", "Attention(Q, K, K)", "Add, LayerNorm", "Linear, ReLU", "Add, LayerNorm", "=MAB(Q, K)"]
+BLOCK = ["=queries Q, keys K", "Attention(Q, K)", "Add, LayerNorm", "Linear, ReLU", "Add, LayerNorm", "=MAB(Q, K)"]
 
 
 def chain(axes: Axes, steps: list[str], colour: str, rows: int) -> list[float]:

@@ -32,7 +32,7 @@ METHODS = {
     "best-three": ("Mean of three", "#000000"),
     "miceforest": ("miceforest", "#999933"),
     "hyperimpute": ("HyperImpute", "#882255"),
-    "unmasking-trees": ("UnmaskingTrees", "#44AA99"),
+    "unmasking-trees": ("UnmaskingTrees", "#661100"),
     "gaussian": ("Gaussian", GREY),
     "rasch": ("Rasch", GREY),
     "eddi-means": ("EDDI, authors'", SKY),
@@ -157,7 +157,7 @@ def as_html(
     cells.index.names = [name and escape(str(name)) for name in table.index.names]
     if cells.index.nlevels == cells.columns.nlevels == 1:  # the name goes in the header's own row
         cells.columns.name, cells.index.name = cells.index.name, None
-    html = cells.to_html(border=0, escape=False)
+    html = cells.to_html(border=0, escape=False).replace("± ", "±&nbsp;")
     caption = f'<p class="key">{escape(key)}</p>' if key else ""
     return f'<div class="table-scroll tex2jax_ignore mathjax_ignore" tabindex="0">{html}</div>{caption}'
 

@@ -20,7 +20,7 @@ def show_filled_rows(table: pd.DataFrame, filled: pd.DataFrame) -> None:
     new = table.isna() & filled.notna()
     new = new[new.any(axis=1)].head()
     rows = filled.loc[new.index].apply(lambda values: rounded(values, table[values.name].dropna()))
-    figures.show(rows.astype("string").T, rename=False, filled=new.T)
+    figures.show(rows.astype("string").T.add_prefix("row "), rename=False, filled=new.T.add_prefix("row "))
 
 
 def draw_observed_and_filled(table: pd.DataFrame, filled: pd.DataFrame, schema: Schema) -> None:

@@ -60,7 +60,7 @@ class PaperTable:
 
     def key(self, has_deviations: bool, has_marks: bool) -> str:
         deviation = " After ± comes the standard deviation from one split to another."
-        mark = f" Under ours is how it compares with the paper's figure: level means within {self.margin_in_words}."
+        mark = f" The small print compares each with the paper's figure: level means within {self.margin_in_words}."
         return f"Lower is better, and the lowest of each line is in bold.{deviation * has_deviations}{mark * has_marks}"
 
 
