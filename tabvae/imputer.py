@@ -137,7 +137,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """`n` completed tables, each with a random draw of every gap.
 
         A row's draws agree with each other under row attention and Rupert, and under P-PVAE and TE-PVAE with the
-        setting `elbo="joint"`. Otherwise they keep little of their correlation.
+        setting `elbo="joint"`. With the default ELBO, a PVAE's are nearly independent.
 
         The draws all come from one model, so they leave out the doubt about the model, and they flatten slopes a
         little. For an analysis whose intervals must hold, use :func:`~tabvae.impute_many`.
