@@ -2,7 +2,7 @@
 
 from ..experiments.headline import UNTOUCHED, WITH_UNMASKING_TREES, ratios
 from ..experiments.intervals import of_poster
-from ..experiments.published import on_paper_split
+from ..experiments.published import on_paper_split, paper_fits
 from ..harness.records import read_records
 from .cards import show_claim, show_verdicts
 from .lewis import lewis
@@ -15,10 +15,10 @@ __all__ = ["headlines", "lewis", "show_claim", "show_verdicts", "zaffran"]
 def headlines() -> list[str]:
     """The figures that the README repeats."""
     agreement = [
-        papers_errors().count(on_paper_split("authors-imputation")),
-        papers_areas().count(as_in_paper(on_paper_split("authors-acquisition"))),
+        papers_errors().count(paper_fits()),
+        papers_areas().count(as_in_paper(read_records("paper-acquisition"))),
         papers_errors().count(for_every_model(on_paper_split("imputation").query("model == 'missforest'"))),
-        papers_areas().count(on_paper_split("authors-acquisition").query("strategy == 'random'")),
+        papers_areas().count(read_records("paper-acquisition").query("strategy == 'random'")),
     ]
     seconds = read_records("headline").pivot_table("seconds", "dataset", "model").loc[WITH_UNMASKING_TREES]
     cost = seconds["row-attention"] / seconds.booster

@@ -4,7 +4,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from ..experiments import theorems
-from ..experiments.published import on_five_splits, on_paper_split, published
+from ..experiments.published import on_five_splits, on_paper_split, paper_fits, published
 from ..harness.names import PAPER_MODELS
 from ..harness.records import read_records
 from . import figures, lewis
@@ -21,14 +21,29 @@ def equal_tuning() -> str:
     )
 
 
+def baseline(measure: str) -> pd.DataFrame:
+    """P-PVAE on the paper's split: a row for each table, and a column for each ELBO."""
+    return read_records("paper-imputation").query("model == 'p-pvae'").pivot_table(measure, "dataset", "elbo")
+
+
 def objective() -> str:
-    described = on_paper_split("authors-imputation").query("model == 'p-pvae'").set_index("dataset").rmse
-    gains = (1 - described / on_paper_split("authors-elbo").set_index("dataset").rmse)[["concrete", "yacht"]]
-    assert gains.min() > 0.1
+    error = baseline("rmse")
+    gains = 1 - error["all"] / error.visible
+    assert gains[["concrete", "yacht"]].min() > 0.1 and gains.min() < 0
     return (
         f"On the paper's split, training it as described lowers its error by **{gains.concrete:.0%}** on Concrete and "
-        f"**{gains.yacht:.0%}** on Yacht. Over all seven tables and five other "
-        f"splits, the gain is {lewis.about_the_elbo().interval:.1%}."
+        f"**{gains.yacht:.0%}** on Yacht, but raises it by {-gains.min():.0%} on {gains.idxmin().capitalize()}. Over "
+        f"all seven tables and five other splits, the gain is {lewis.about_the_elbo().interval:.1%}."
+    )
+
+
+def coherence() -> str:
+    visible, papers = baseline("coherence").visible, paper_fits().query("model != 'rupert'").coherence
+    assert papers.max() < 0.25 and visible.min() > 0.5
+    return (
+        f"Trained as the paper describes, no autoencoder's draws keep more than **{papers.max():.0%}** of the "
+        "covariances between the columns, on any of the seven tables. Trained on visible cells only, the baseline's "
+        f"keep **{visible.min():.0%} to {visible.max():.0%}**. Each figure is from one fit."
     )
 
 

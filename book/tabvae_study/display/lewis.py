@@ -6,7 +6,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from ..experiments.coherence import CORRELATION
-from ..experiments.published import on_five_splits
+from ..experiments.published import on_five_splits, paper_fits
 from ..harness.names import PAPER_MODELS, SMALL_TABLES, VAES
 from ..harness.records import read_records
 from .cards import Claim
@@ -71,7 +71,7 @@ def summary(runs: pd.DataFrame, score: str, digits: int, intervals: pd.Series) -
 
 
 def counted(models: pd.Series) -> str:
-    return ", ".join(f"{label(model)} {count}" for model, count in models.value_counts().items())
+    return ", ".join(f"{label(model)}\N{NO-BREAK SPACE}{count}" for model, count in models.value_counts().items())
 
 
 def exceptions(gains: pd.Series) -> str:
@@ -244,6 +244,7 @@ def about_coherence() -> Claim:
     """The claim compares with no rival, so the line is halfway between independent draws and the truth."""
     rows = read_records("coherence").query("shape == 'gaussian' and sizes == 'authors' and elbo == 'all'")
     kept = {model: Interval.of(own) for model, own in rows.groupby("model").correlation}
+    on_tables = paper_fits().query("model == 't-pvae'").coherence
     table = {model: f"{kept[model]:z.2f}" for model in VAES} | {"the true rows": f"{CORRELATION:.2f}"}
     return Claim(
         "models",
@@ -252,7 +253,8 @@ def about_coherence() -> Claim:
         "section 1",
         kept["t-pvae"],
         f"T-PVAE draws two cells with a correlation of {kept['t-pvae']:z.2f}, where the true one is {CORRELATION:.2f}. "
-        "We would have called them coherent if they had kept half of it.",
+        "We would have called them coherent if they had kept half of it. On each of the paper's seven tables, its "
+        f"draws keep at most {on_tables.max():.0%} of the covariances.",
         pd.Series(table).to_frame("correlation"),
         (CORRELATION / 2, math.inf),
     )

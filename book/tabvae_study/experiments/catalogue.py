@@ -31,7 +31,6 @@ from .protocol import FRESH_SEEDS
 from .questions import keys_with_strategies
 
 SPLITS: list[int | str] = ["paper", *range(5)]
-FRESH_SPLITS: list[int | str] = [*FRESH_SEEDS, "paper"]
 BASELINES = ["mean", "knn", "iterative-ridge", "missforest"]
 CONTENDERS = ["row-attention", *peers.FAST_PEERS]
 
@@ -65,21 +64,13 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "folds-acquisition": (folds.information_curve, folds.FOLD_CURVES),
     "their-training": (their_training.score, their_training.KEYS),
     "their-training-unstopped": (their_training.score_unstopped, their_training.KEYS[:1]),
-    "authors-ladder": (authors.ladder, authors.LADDER_KEYS),
-    "authors-imputation": (authors.score, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),
-    "authors-progress": (authors.progress, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS)),
-    "authors-rate": (
-        authors.lower_rate,
-        [
-            key | {"learning_rate": authors.LOWER_RATES[key["model"]]}
-            for key in keys_for(SMALL_TABLES, list(authors.LOWER_RATES), ["paper"])
-        ],
-    ),
-    "authors-elbo": (authors.score_visible, keys_for(SMALL_TABLES, ["p-pvae"], FRESH_SPLITS)),
+    "authors-imputation": (authors.score, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SEEDS)),
+    "authors-progress": (authors.progress, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SEEDS)),
+    "authors-elbo": (authors.score_visible, keys_for(SMALL_TABLES, ["p-pvae"], FRESH_SEEDS)),
     "acquisition": (questions.information_curve, keys_with_strategies(SMALL_TABLES, PAPER_MODELS, SPLITS)),
     "authors-acquisition": (
         authors.information_curve,
-        keys_with_strategies(SMALL_TABLES, PAPER_MODELS, FRESH_SPLITS, ["eddi-means", *questions.STRATEGIES]),
+        keys_with_strategies(SMALL_TABLES, PAPER_MODELS, FRESH_SEEDS, ["eddi-means", *questions.STRATEGIES]),
     ),
     "eddi-terms": (questions.eddi_terms, keys_for(SMALL_TABLES, VAES, ["paper"])),
     "coherence": (

@@ -11,6 +11,11 @@ def published(name: str) -> pd.DataFrame:
     return pd.read_csv(book_folder() / "reference" / f"{name}.csv")
 
 
+def paper_fits(elbo: str = "all") -> pd.DataFrame:
+    """The authors' networks on the paper's split, trained as the search chose. Only P-PVAE has another `elbo`."""
+    return read_records("paper-imputation").query("elbo == @elbo")
+
+
 def on_paper_split(record: str) -> pd.DataFrame:
     rows = read_records(record)
     return rows[rows.seed == rows.dataset.map(paper_seed)]

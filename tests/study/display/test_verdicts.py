@@ -9,7 +9,7 @@ from tabvae_study.display import lewis
 from tabvae_study.display.cards import Claim, card
 from tabvae_study.display.verdicts import ABOVE_HALF, Interval, on_average, on_every_table, share_of_tables
 from tabvae_study.experiments.catalogue import RECORDS
-from tabvae_study.experiments.published import on_five_splits, on_paper_split
+from tabvae_study.experiments.published import on_paper_split
 from tabvae_study.harness.names import SMALL_TABLES
 from tabvae_study.harness.records import record_path
 
@@ -94,18 +94,14 @@ def test_the_best_model_is_chosen_by_the_validation_value_of_its_own_measure(
     assert set(found.claimed) == {model} and found.gain.tolist() == pytest.approx([gain] * 35)
 
 
-@pytest.mark.parametrize("name", AUTHORS_RECORDS)
-def test_the_verdicts_have_the_fresh_splits_and_the_papers_split_has_bostons_own_seed(authors_runs, name):
-    assert set(on_five_splits(name).seed) == {5, 6, 7, 8, 9}
-    seeds = on_paper_split(name).groupby("dataset").seed.unique().map(list)
+def test_the_papers_split_has_bostons_own_seed():
+    seeds = on_paper_split("acquisition").groupby("dataset").seed.unique().map(list)
     assert seeds.to_dict() == dict.fromkeys(SMALL_TABLES, [0]) | {"boston": [42]}
 
 
-def test_the_bounds_are_compared_on_the_fresh_splits_alone(authors_runs):
+def test_the_papers_bound_gains_by_its_lower_error(authors_runs):
     authors_runs["authors-imputation"].assign(rmse=0.2).to_csv(record_path("authors-imputation"), index=False)
-    visible = authors_runs["authors-elbo"]
-    errors = np.where(visible.seed.between(5, 9), 0.25, 0.4)
-    visible.assign(rmse=errors).to_csv(record_path("authors-elbo"), index=False)
+    authors_runs["authors-elbo"].assign(rmse=0.25).to_csv(record_path("authors-elbo"), index=False)
     assert lewis.about_the_elbo().interval.mean == pytest.approx(0.2)
 
 

@@ -8,7 +8,6 @@ from tabvae_study.experiments import authors
 from tabvae_study.harness import fits
 from tabvae_study.harness.experiment import Session
 from tabvae_study.harness.names import PAPER_MODELS, SMALL_TABLES
-from tabvae_study.harness.records import read_records
 
 
 def where(name, value, elbo="all"):
@@ -39,15 +38,3 @@ def test_a_saved_fit_serves_until_its_settings_or_its_rows_change(scratch, peopl
     pd.testing.assert_frame_equal(again.imputer.transform(people), first.imputer.transform(people))
     assert fit(9, people).imputer.history_.step.max() == 9
     assert fit(9, people[::-1]).imputer.history_.loss[0] != pytest.approx(fit(9, people).imputer.history_.loss[0])
-
-
-@pytest.mark.parametrize(
-    ("errors", "steps"), [([1, 0.99, 0.985], 1), ([1, 1.01, 0.97], 9), ([1, 0.9, 0.95], 3), ([1, 0.985, 0.97], 3)]
-)
-def test_a_budget_is_enough_if_no_larger_one_gains_two_per_cent(errors, steps):
-    assert authors.enough(pd.DataFrame({"steps": [1, 3, 9], "validation": errors})) == steps
-
-
-def test_the_budgets_are_those_that_the_ladders_chose():
-    enough = read_records("authors-ladder").groupby(["dataset", "model"]).apply(authors.enough)
-    assert enough.groupby("model").max().to_dict() == authors.BUDGETS
