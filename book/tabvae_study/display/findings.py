@@ -33,7 +33,8 @@ def objective() -> str:
     return (
         f"On the paper's split, training it as described lowers its error by **{gains.concrete:.0%}** on Concrete and "
         f"**{gains.yacht:.0%}** on Yacht, but raises it by {-gains.min():.0%} on {gains.idxmin().capitalize()}. Over "
-        f"all seven tables and five other splits, the gain is {lewis.about_the_elbo().interval:.1%}."
+        f"all seven tables and five other splits, with a plainer training, the gain is "
+        f"{lewis.about_the_elbo().interval:.1%}."
     )
 
 
@@ -80,7 +81,7 @@ def reward_or_model() -> str:
     assert reward.lower > 0 and reward.mean > 2 * model.mean
     return (
         f"Giving the autoencoders Rupert's reward lowers their AUIC by **{reward:.1%}**. Changing the model to Rupert "
-        f"after that lowers it by {model:.1%}. This needs a model that predicts its own variance, which two of the "
+        f"after that lowers it by {model:.1%}. These models predict their own variance, which two of the "
         "authors' three autoencoders do not."
     )
 
