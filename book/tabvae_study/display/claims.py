@@ -14,11 +14,12 @@ __all__ = ["headlines", "lewis", "show_claim", "show_verdicts", "zaffran"]
 
 def headlines() -> list[str]:
     """The figures that the README repeats."""
+    asked = read_records("paper-acquisition")
     agreement = [
         papers_errors().count(paper_fits()),
-        papers_areas().count(as_in_paper(read_records("paper-acquisition"))),
+        papers_areas().count(as_in_paper(asked)),
         papers_errors().count(for_every_model(on_paper_split("imputation").query("model == 'missforest'"))),
-        papers_areas().count(read_records("paper-acquisition").query("strategy == 'random'")),
+        papers_areas().count(asked.query("strategy == 'random'")),
     ]
     seconds = read_records("headline").pivot_table("seconds", "dataset", "model").loc[WITH_UNMASKING_TREES]
     cost = seconds["row-attention"] / seconds.booster

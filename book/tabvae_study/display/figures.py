@@ -157,7 +157,7 @@ def as_html(
     cells.index.names = [name and escape(str(name)) for name in table.index.names]
     if cells.index.nlevels == cells.columns.nlevels == 1:  # the name goes in the header's own row
         cells.columns.name, cells.index.name = cells.index.name, None
-    html = cells.to_html(border=0, escape=False).replace("± ", "±&nbsp;")
+    html = cells.to_html(border=0, escape=False)
     caption = f'<p class="key">{escape(key)}</p>' if key else ""
     return f'<div class="table-scroll tex2jax_ignore mathjax_ignore" tabindex="0">{html}</div>{caption}'
 
@@ -193,7 +193,7 @@ def with_errors(rows: pd.DataFrame, index: Any, columns: Any, values: str, digit
 
 def plus_or_minus(means: pd.DataFrame, errors: pd.DataFrame, digits: int) -> pd.DataFrame:
     text = means.map(lambda v: f"{v:z.{digits}f}", na_action="ignore").astype(object)
-    return text + errors.map(lambda v: "" if np.isnan(v) else f" ± {v:.{digits}f}").astype(object)
+    return text + errors.map(lambda v: "" if np.isnan(v) else f" ±\N{NO-BREAK SPACE}{v:.{digits}f}").astype(object)
 
 
 def as_printed(value: float) -> str:

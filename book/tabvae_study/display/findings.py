@@ -23,7 +23,8 @@ def equal_tuning() -> str:
 
 def baseline(measure: str) -> pd.DataFrame:
     """P-PVAE on the paper's split: a row for each table, and a column for each ELBO."""
-    return read_records("paper-imputation").query("model == 'p-pvae'").pivot_table(measure, "dataset", "elbo")
+    fits = pd.concat([paper_fits("all"), paper_fits("visible")])
+    return fits.query("model == 'p-pvae'").pivot_table(measure, "dataset", "elbo")
 
 
 def objective() -> str:

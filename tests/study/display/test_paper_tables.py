@@ -66,5 +66,5 @@ def test_the_page_and_both_downloads_have_our_figure_its_deviation_the_papers_an
     rows = pd.DataFrame({"dataset": "boston", "model": "p-pvae", "rmse": [0.14, 0.15, 0.16]})
     paper_tables.table_1(rows[1:2], others=rows)
     csv, latex = (base64.b64decode(text).decode() for text in re.findall('base64,(.*?)"', shown[1]))
-    assert "<b>0.150 ±&nbsp;0.010</b><small>better than 0.17</small>" in shown[0]
-    assert "boston,0.15,0.01,0.17,better" in csv and "boston & 0.150 ± 0.010 (0.17, better)" in latex
+    assert "<b>0.150 ±\xa00.010</b><small>better than 0.17</small>" in shown[0]
+    assert "boston,0.15,0.01,0.17,better" in csv and "boston & 0.150 ±\xa00.010 (0.17, better)" in latex
