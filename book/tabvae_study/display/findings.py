@@ -4,48 +4,39 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from ..experiments import theorems
-from ..experiments.published import on_five_splits, on_paper_split, paper_fits, published
-from ..harness.names import PAPER_MODELS
+from ..experiments.published import ON_VISIBLE_CELLS, on_five_splits, on_paper_split, published
+from ..harness.names import PAPER_MODELS, VAES
 from ..harness.records import read_records
-from . import figures, lewis
+from . import contests, figures, lewis, tuned
 
 
 def equal_tuning() -> str:
-    best, lead = lewis.tuned_leader()
-    as_built = lewis.own_gains(lewis.errors)[best]
-    assert lead.mean < as_built.mean / 2 and lead.lower < 0 and as_built.lower < 0
+    as_built, alike = contests.own_gains(contests.errors()), tuned.own_gains()
+    assert as_built.rupert.lower > 0 and all(gain.lower < 0 and gain.mean < as_built.rupert.mean / 2 for gain in alike)
+    assert alike.rupert.mean == max(gain.mean for gain in alike)
     return (
-        f"With the baseline widened, the transformers shrunk, and all four tuned alike, the best of the three is "
-        f"{figures.label(best)}. Its error is **{lead:.1%}** below the baseline's. With the authors' own networks, on "
-        f"other splits, its lead is {as_built:.1%}. Neither is clearly above zero."
+        f"With the authors' own networks, Rupert gains {as_built.rupert:.1%} over the baseline. With the baseline "
+        f"widened, the transformers shrunk, and all four tuned alike, it is still the best of the three, but gains "
+        f"**{alike.rupert:.1%}**. That is no clear lead, though it does not rule one out."
     )
-
-
-def baseline(measure: str) -> pd.DataFrame:
-    """P-PVAE on the paper's split: a row for each table, and a column for each ELBO."""
-    fits = pd.concat([paper_fits("all"), paper_fits("visible")])
-    return fits.query("model == 'p-pvae'").pivot_table(measure, "dataset", "elbo")
 
 
 def objective() -> str:
-    error = baseline("rmse")
-    gains = 1 - error["all"] / error.visible
-    assert gains[["concrete", "yacht"]].min() > 0.1 and gains.min() < 0
-    return (
-        f"On the paper's split, training it as described lowers its error by **{gains.concrete:.0%}** on Concrete and "
-        f"**{gains.yacht:.0%}** on Yacht, but raises it by {-gains.min():.0%} on {gains.idxmin().capitalize()}. Over "
-        f"all seven tables and five other splits, with a plainer training, the gain is "
-        f"{lewis.about_the_elbo().interval:.1%}."
-    )
+    lead = contests.elbo_contest()
+    gains = lead.tables()[ON_VISIBLE_CELLS].rename(index=str.capitalize)
+    clear = gains[gains.map(lambda gain: gain.verdict == "supported")]
+    assert len(clear) >= 3 and all(gain.verdict != "contradicted" for gain in gains)
+    amounts = figures.listed(f"**{gain.mean:.0%}** on {name}" for name, gain in clear.items())
+    return f"Trained as described, it clearly gains on {len(clear)} of those five: {amounts}."
 
 
 def coherence() -> str:
-    visible, papers = baseline("coherence").visible, paper_fits().query("model != 'rupert'").coherence
-    assert papers.max() < 0.25 and visible.min() > 0.5
+    visible, papers = lewis.covariances_kept("visible")["p-pvae"], lewis.covariances_kept()[VAES].max(axis=None)
+    assert papers < 0.25 and visible.min() > 0.5
     return (
-        f"Trained as the paper describes, no autoencoder's draws keep more than **{papers.max():.0%}** of the "
+        f"Trained as the paper describes, no autoencoder's draws keep more than **{papers:.0%}** of the "
         "covariances between the columns, on any of the seven tables. Trained on visible cells only, the baseline's "
-        f"keep **{visible.min():.0%} to {visible.max():.0%}**. Each figure is from one fit."
+        f"keep **{visible.min():.0%} to {visible.max():.0%}**."
     )
 
 
@@ -78,20 +69,22 @@ def draw_mnist() -> None:
 
 
 def reward_or_model() -> str:
-    reward, model = lewis.reward_then_model()
-    assert reward.lower > 0 and reward.mean > 2 * model.mean
+    reward, model = tuned.reward_then_model()
+    fixed = contests.between_strategies("p-pvae", "variance", "eddi-means")
+    assert reward.lower > 0 and reward.mean > 2 * model.mean and fixed.upper < 0
     return (
-        f"Giving the autoencoders Rupert's reward lowers their AUIC by **{reward:.1%}**. Changing the model to Rupert "
-        f"after that lowers it by {model:.1%}. These models predict their own variance, which two of the "
-        "authors' three autoencoders do not."
+        f"At our sizes, the autoencoders gain **{reward:.1%}** from Rupert's reward. Changing the model to Rupert "
+        f"after that gains {model:.1%}. But the reward needs a model that predicts its own variance. The authors' "
+        f"baseline does not, and its gain from the same change is {fixed:.1%}."
     )
 
 
 def fixed_order() -> str:
-    ordered, personal = lewis.static_then_personal()
-    assert ordered.mean > 2 * personal.mean
+    ordered = contests.between_strategies("rupert", "static", "random")
+    personal = contests.between_strategies("rupert", "variance", "static")
+    assert ordered.mean > 2 * personal.mean > 0
     return (
-        f"For our smaller Rupert, one good order for everyone has an AUIC **{ordered:.1%}** below a random order's. "
+        f"For the authors' Rupert, one good order for everyone gains **{ordered:.1%}** over a random order. "
         f"Choosing each question from the row's earlier answers gains a further {personal:.1%}."
     )
 

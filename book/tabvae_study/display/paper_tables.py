@@ -8,9 +8,10 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ..experiments.folds import MASKS
 from ..experiments.published import published
 from ..harness.names import PAPER_MODELS, SMALL_TABLES
-from . import downloads, figures
+from . import downloads, figures, pooling
 
 NEAR_ERROR, NEAR_AREA = 0.01, 0.1
 """A result is level with the paper's if its error is within 0.01 of it, or its AUIC within a tenth."""
@@ -43,10 +44,17 @@ class PaperTable:
         marks = self.marks(rows).loc[COUNTED, PAPER_MODELS]
         return marks.stack().value_counts().reindex(list(COMPARED), fill_value=0)
 
+    def deviations(self, splits: pd.DataFrame) -> pd.DataFrame:
+        """How far one split's score strays. A fold's is a mean over many masks, so their spread is added back."""
+        variance = splits.pivot_table(self.measure, "dataset", "model", aggfunc="var")
+        if "mask_deviation" in splits:
+            over_masks = splits.eval("over_masks = mask_deviation**2").pivot_table("over_masks", "dataset", "model")
+            variance += (1 - 1 / MASKS) * over_masks
+        return variance**0.5
+
     def show_beside(self, rows: pd.DataFrame, name: str, others: pd.DataFrame | None) -> None:
         ours, marks = self.means(rows), self.marks(rows)
-        splits = rows if others is None else others
-        deviations = splits.pivot_table(self.measure, "dataset", "model", aggfunc="std").reindex_like(ours)
+        deviations = self.deviations(rows if others is None else others).reindex_like(ours)
         printed = self.scores.reindex_like(ours).map(figures.as_printed, na_action="ignore").astype(object)
 
         text = figures.plus_or_minus(ours, deviations, self.digits)
@@ -103,6 +111,13 @@ def table_2(rows: pd.DataFrame, name: str = "table-2", others: pd.DataFrame | No
     papers_areas(bool(random.all())).show_beside(rows, name, others)
 
 
+def show_pooled(runs: pd.DataFrame, digits: int = 3) -> None:
+    """Each model's score on each table, pooled over the folds, with its standard error."""
+    scores = pooling.by_model(runs)[PAPER_MODELS]
+    errors = pooling.standard_errors(runs)[PAPER_MODELS]
+    figures.show(figures.plus_or_minus(scores, errors, digits), best=figures.lowest(scores))
+
+
 def draw_curves(axes: Axes, rows: pd.DataFrame, model: str) -> None:
     """One model's curves share its colour, and each of its strategies has a style of line."""
     colour, strategies = figures.look(model)["color"], sorted(rows.strategy.unique(), key=figures.order)
@@ -114,7 +129,7 @@ def draw_curves(axes: Axes, rows: pd.DataFrame, model: str) -> None:
 
 
 def curves(rows: pd.DataFrame) -> None:
-    """Draw the mean `curve` of each `model` and `strategy`, with a band of one standard error over the seeds."""
+    """Draw the mean `curve` of each `model` and `strategy`, with a band of one standard error over the splits."""
     figure, grid = figures.panels(sorted(rows.dataset.unique()), 3, height=1.8 if rows.dataset.nunique() > 3 else 2.6)
     for axes, (_, own) in zip(grid, rows.groupby("dataset"), strict=True):
         for model in sorted(own.model.unique(), key=figures.order):

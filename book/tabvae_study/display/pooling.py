@@ -30,6 +30,18 @@ def by_table(runs: pd.DataFrame) -> pd.Series:
     return pd.Series({dataset: pooled(own) for dataset, own in runs.groupby("dataset")})
 
 
+def by_model(runs: pd.DataFrame) -> pd.DataFrame:
+    """`by_table`, with a column for each model."""
+    return pd.DataFrame({model: by_table(own) for model, own in runs.groupby("model")})
+
+
+def standard_errors(runs: pd.DataFrame) -> pd.DataFrame:
+    """The jackknife's standard error for each cell of `by_model`."""
+    folds = runs.fold.unique()
+    left_out = pd.concat(by_model(runs[runs.fold != fold]) for fold in folds)
+    return left_out.groupby(level=0).std(ddof=0) * (len(folds) - 1) ** 0.5
+
+
 def best_on_validation(runs: pd.DataFrame) -> pd.DataFrame:
     """For each table and fold, the run of the model that does best on that fold's validation rows."""
     return runs.sort_values("validation", kind="stable").drop_duplicates(["dataset", "fold"])

@@ -1,13 +1,10 @@
-"""The rule by which claims are judged.
-
-A claim about the paper's tables holds those tables fixed, and lets the splits vary. Its `gains` are a series with an
-entry for each `dataset` and `seed`: the share by which the claimed model's error is below its rival's.
-"""
+"""Intervals, and the verdicts that they give. `pooling` has the rule for a claim about the paper's seven tables."""
 
 import math
 import re
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 from scipy import stats
 
@@ -18,7 +15,6 @@ OVERLAP = 1 / 9
 Band = tuple[float, float]
 """The values that a claim predicts."""
 ABOVE_ZERO: Band = (0.0, math.inf)
-ABOVE_HALF: Band = (0.5, math.inf)
 
 
 def typeset(number: float, spec: str) -> str:
@@ -77,31 +73,6 @@ def on_each(overall: Interval, parts: pd.Series) -> str:
     return "supported" if all(part.mean > 0 for part in parts) else "holds on average"
 
 
-def on_average(gains: pd.Series) -> Interval:
-    """The interval over the splits of each split's mean over the tables."""
-    return Interval.of(gains.groupby("seed").mean(), OVERLAP)
-
-
 def gain_over(claimed: pd.Series, rival: pd.Series) -> Interval:
-    """The share by which the `claimed` scores are below the `rival`'s, on average."""
-    return on_average(1 - claimed / rival)
-
-
-def share_of_tables(gains: pd.Series) -> Interval:
-    """The interval over the splits of the share of tables with a gain. "In most cases" puts it `ABOVE_HALF`."""
-    return on_average(gains > 0)
-
-
-def by_table(gains: pd.Series, level: float = LEVEL) -> pd.Series:
-    """Each table's own interval over the splits."""
-    return pd.Series({name: Interval.of(own, OVERLAP, level) for name, own in gains.groupby("dataset")})
-
-
-def jointly(gains: pd.Series) -> pd.Series:
-    """`by_table`, at a level at which all the tables' intervals hold together."""
-    return by_table(gains, joint_level(len(gains.index.unique("dataset"))))
-
-
-def on_every_table(gains: pd.Series) -> str:
-    """The verdict on a claim that there is a gain on all the tables."""
-    return on_each(on_average(gains), jointly(gains))
+    """The mean gain, with its interval over the random splits. Both sets of errors have `seed` in their index."""
+    return Interval.of(np.log(rival / claimed).groupby("seed").mean(), OVERLAP)

@@ -9,7 +9,6 @@ from ..harness.names import PACKAGED_TABLES, PAPER_MODELS, SMALL_TABLES, VAES
 from ..harness.records import read_records
 from ..harness.runs import grid, run
 from . import (
-    authors,
     benchmarks,
     coherence,
     diagnosis,
@@ -27,7 +26,6 @@ from . import (
     theorems,
 )
 from .imputation import keys_for
-from .protocol import FRESH_SEEDS
 from .questions import keys_with_strategies
 
 SPLITS: list[int | str] = ["paper", *range(5)]
@@ -64,14 +62,7 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "folds-acquisition": (folds.information_curve, folds.FOLD_CURVES),
     "their-training": (their_training.score, their_training.KEYS),
     "their-training-unstopped": (their_training.score_unstopped, their_training.KEYS[:1]),
-    "authors-imputation": (authors.score, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SEEDS)),
-    "authors-progress": (authors.progress, keys_for(SMALL_TABLES, PAPER_MODELS, FRESH_SEEDS)),
-    "authors-elbo": (authors.score_visible, keys_for(SMALL_TABLES, ["p-pvae"], FRESH_SEEDS)),
     "acquisition": (questions.information_curve, keys_with_strategies(SMALL_TABLES, PAPER_MODELS, SPLITS)),
-    "authors-acquisition": (
-        authors.information_curve,
-        keys_with_strategies(SMALL_TABLES, PAPER_MODELS, FRESH_SEEDS, ["eddi-means", *questions.STRATEGIES]),
-    ),
     "eddi-terms": (questions.eddi_terms, keys_for(SMALL_TABLES, VAES, ["paper"])),
     "coherence": (
         coherence.measure,
@@ -124,8 +115,6 @@ def recorded(name: str, session: Session, like: Sequence[Key] = ()) -> pd.DataFr
     """
     experiment, keys = RECORDS[name]
     chosen = {column: {key[column] for key in like} for column in ("dataset", "model", "seed")} if like else {}
-    if name.startswith("authors-") and chosen.get("seed", set()) >= set(range(5)):
-        chosen["seed"] |= set(FRESH_SEEDS)  # their five splits stand in for ours
     keys = [key for key in keys if all(key[column] in values for column, values in chosen.items() if column in key)]
     if session.writes and keys:
         run(name, experiment, keys, session)

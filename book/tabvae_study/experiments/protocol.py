@@ -9,9 +9,6 @@ from sklearn.model_selection import train_test_split
 
 from ..harness.names import HIDDEN_SHARE
 
-FRESH_SEEDS = range(5, 10)
-"""The splits that decide the verdicts on the authors' networks. None had been scored when the rule was fixed."""
-
 
 def paper_seed(dataset: str) -> int:
     """The seed of the authors' own split."""

@@ -3,7 +3,13 @@
 import pandas as pd
 
 from ..harness.records import book_folder, read_records
-from .protocol import FRESH_SEEDS, paper_seed
+from .protocol import paper_seed
+
+ON_VISIBLE_CELLS = ["boston", "concrete", "iris", "wine", "yacht"]
+"""The tables on which the authors' code scores P-PVAE's visible cells only."""
+
+WHOLE_FOLDS = 4
+"""How many of the ten folds are recorded for every table and model. The chapters read only those."""
 
 
 def published(name: str) -> pd.DataFrame:
@@ -22,6 +28,8 @@ def on_paper_split(record: str) -> pd.DataFrame:
 
 
 def on_five_splits(record: str) -> pd.DataFrame:
-    """Seeds 0 to 4; for the authors' networks, the fresh ones, which were first scored after the rule was fixed."""
-    rows = read_records(record)
-    return rows[rows.seed.isin(FRESH_SEEDS if record.startswith("authors-") else range(5))]
+    return read_records(record).query("seed < 5")
+
+
+def on_folds(record: str) -> pd.DataFrame:
+    return read_records(record).query("fold < @WHOLE_FOLDS")

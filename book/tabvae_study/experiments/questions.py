@@ -26,13 +26,11 @@ STRATEGIES = ["eddi", "variance", "static", "random"]
 RANDOM_ORDERS = 5
 
 
-def keys_with_strategies(
-    datasets: Sequence[str], models: Sequence[str], seeds: Sequence[int | str], strategies: Sequence[str] = STRATEGIES
-) -> list[Key]:
+def keys_with_strategies(datasets: Sequence[str], models: Sequence[str], seeds: Sequence[int | str]) -> list[Key]:
     """Strategies change slowest, so that two workers do not both fit a model that the cache lacks."""
     return [
         {"dataset": key["dataset"], "model": key["model"], "strategy": strategy, "seed": key["seed"]}
-        for strategy in strategies
+        for strategy in STRATEGIES
         for key in keys_for(datasets, models, seeds)
         if strategy not in EDDI or MODELS[key["model"]].has_latent
     ]
@@ -49,10 +47,10 @@ def predictions(imputer: Imputer, task: Task, data: Dataset, strategy: str | Rew
     return ask(imputer, task, data, strategy, seed).predictions
 
 
-def scored(imputer: Imputer, task: Task, data: Dataset, strategy: str, draws: int = DRAWS) -> dict[str, Any]:
+def scored(imputer: Imputer, task: Task, data: Dataset, strategy: str) -> dict[str, Any]:
     """The target's error after 0, 1, … answers; AUIC, its plain sum; and the first row's first question."""
     orders = range(RANDOM_ORDERS if strategy == "random" else 1)
-    runs = [ask(imputer, task, data, strategy, order, draws) for order in orders]
+    runs = [ask(imputer, task, data, strategy, order) for order in orders]
     return {"first": runs[0].order.iloc[0, 0]} | with_area(task.curve(run.predictions for run in runs))
 
 

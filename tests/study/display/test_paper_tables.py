@@ -4,12 +4,14 @@ import json
 import re
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.impute import KNNImputer
 
 from tabvae_study import compare
 from tabvae_study.display import downloads, figures, paper_tables
+from tabvae_study.experiments.folds import MASKS
 from tabvae_study.experiments.published import published
 
 NAME = r"<b>my_$\own$ 100% & more"
@@ -60,6 +62,14 @@ def test_an_error_is_level_with_the_papers_within_a_hundredth(by, mark):
 def test_an_area_is_level_with_the_papers_within_a_tenth(times, mark):
     rows = published("table-2").query("strategy != 'random'").eval(f"auic = auic * {times}")
     assert paper_tables.papers_areas().count(rows)[mark] == 24
+
+
+def test_the_folds_give_the_deviation_of_one_split_under_one_mask():
+    random = np.random.default_rng(0)
+    errors = random.normal(0, 0.3, (4000, 1)) + random.normal(0, 0.4, (4000, MASKS))
+    folds = pd.DataFrame({"dataset": "wine", "model": "rupert", "rmse": errors.mean(1)})
+    folds["mask_deviation"] = errors.std(1, ddof=1)
+    assert paper_tables.papers_errors().deviations(folds).rupert["wine"] == pytest.approx(0.5, abs=0.01)
 
 
 def test_the_page_and_both_downloads_have_our_figure_its_deviation_the_papers_and_a_mark(shown):

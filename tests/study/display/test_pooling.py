@@ -41,6 +41,13 @@ def test_the_jackknife_of_a_mean_is_its_t_interval():
     assert (interval.lower, interval.upper) == pytest.approx(tuple(stats.ttest_1samp(values, 0).confidence_interval()))
 
 
+def test_a_standard_error_is_that_of_the_pooled_score():
+    rates = np.random.default_rng(0).random(10)
+    runs = pd.DataFrame({"dataset": "iris", "model": "rupert", "fold": range(10), "rows": 15})
+    runs["curve"] = [json.dumps([rate]) for rate in rates]
+    assert pooling.standard_errors(runs).rupert["iris"] == pytest.approx(stats.sem(rates))
+
+
 def test_swapping_the_sides_only_changes_the_sign():
     first, second = (side(*np.random.default_rng(seed).normal(size=(7, 10))) for seed in (0, 1))
     there, back = Contest.between(first, second).on_average, Contest.between(second, first).on_average

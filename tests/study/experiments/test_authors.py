@@ -4,29 +4,25 @@ import pandas as pd
 import pytest
 
 from tabvae import Imputer
-from tabvae_study.experiments import authors
+from tabvae_study.experiments import folds, search
 from tabvae_study.harness import fits
 from tabvae_study.harness.experiment import Session
 from tabvae_study.harness.names import PAPER_MODELS, SMALL_TABLES
 
 
-def where(name, value, elbo="all"):
-    runs = [(table, model) for table in SMALL_TABLES for model in PAPER_MODELS[: 1 if elbo == "visible" else 4]]
-    return {run for run in runs if authors.recipe_of(*run, seed=0, elbo=elbo).get(name) == value}
+def where(name, value):
+    runs = [(table, model) for table in SMALL_TABLES for model in PAPER_MODELS]
+    return {run for run in runs if search.recipe_of(*run).get(name) == value}
 
 
 def test_the_settings_of_each_table():
     t_pvae = {(table, "t-pvae") for table in SMALL_TABLES}
     assert where("kl_weight", 0.1) == {("energy", "p-pvae"), ("energy", "te-pvae"), *t_pvae}
     assert where("token", "x,e,b") == {("energy", "p-pvae"), ("kin8nm", "p-pvae")}
-    assert where("keep", "last") == {("concrete", model) for model in PAPER_MODELS}
-    assert (
-        where("keep", "last", "visible") == where("elbo", "visible", "visible") == {(t, "p-pvae") for t in SMALL_TABLES}
-    )
 
 
 def test_the_papers_strategies_imagine_100_answers():
-    assert authors.draws_for("t-pvae", "eddi-means") == authors.draws_for("rupert", "variance") == 100
+    assert folds.draws_for("t-pvae", "eddi-means") == folds.draws_for("rupert", "variance") == 100
 
 
 def test_a_saved_fit_serves_until_its_settings_or_its_rows_change(scratch, people):

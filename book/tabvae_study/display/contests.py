@@ -1,0 +1,175 @@
+"""The claims of Lewis et al. about their seven tables, judged on the folds of the authors' own networks."""
+
+import pandas as pd
+
+from ..experiments.published import on_folds
+from ..harness.names import PAPER_MODELS, VAES
+from .cards import Claim
+from .figures import label, listed
+from .paper_tables import as_in_paper
+from .pooling import Contest, best_on_validation, by_table, in_most_cases, standings
+from .verdicts import LEVEL, Interval, joint_level
+
+NEW_MODELS = PAPER_MODELS[1:]
+ALL_TABLES = "all seven"
+
+
+def errors(elbo: str = "all") -> pd.DataFrame:
+    return on_folds("folds-imputation").query("elbo == @elbo")
+
+
+def areas(strategy: str | None = None) -> pd.DataFrame:
+    """The curves of one strategy, or of each model's in the paper: the authors' EDDI, and Rupert's variance."""
+    rows = on_folds("folds-acquisition")
+    return as_in_paper(rows) if strategy is None else rows[rows.strategy == strategy]
+
+
+def side(runs: pd.DataFrame, models: list[str]) -> pd.DataFrame:
+    """On each table and fold, the run of whichever of these models does best on the validation rows."""
+    return best_on_validation(runs[runs.model.isin(models)])
+
+
+def contest(runs: pd.DataFrame, claimed: list[str], rivals: list[str]) -> Contest:
+    return Contest.between(side(runs, claimed), side(runs, rivals))
+
+
+def own_gains(runs: pd.DataFrame) -> pd.Series:
+    """Each new model's gain over the baseline, with no choice among them."""
+    return pd.Series({model: contest(runs, [model], ["p-pvae"]).on_average for model in NEW_MODELS})
+
+
+def between_strategies(model: str, claimed: str, rival: str) -> Interval:
+    """What one model gains by asking with the `claimed` strategy."""
+    return Contest.between(side(areas(claimed), [model]), side(areas(rival), [model])).on_average
+
+
+def each_alone(runs: pd.DataFrame) -> str:
+    gains = listed(f"{label(model)} {gain:.1%}" for model, gain in own_gains(runs).items())
+    return f"With no choice among them, the gains are: {gains}."
+
+
+def exceptions(contest: Contest) -> str:
+    """A sentence that names the tables whose gain is against a claim."""
+    gains = contest.gains.rename(index=str.capitalize)
+    if (gains > 0).all():
+        return f"It is ahead on every table, and least so on {gains.idxmin()}."
+    return f"It is behind on {listed(gains.index[gains <= 0])}."
+
+
+def counted(models: pd.Series) -> str:
+    return ", ".join(f"{label(model)}\N{NO-BREAK SPACE}{count}" for model, count in models.value_counts().items())
+
+
+def gain_column(contest: Contest, level: float = LEVEL) -> pd.Series:
+    gains = contest.tables(level).rename(index=str.capitalize)
+    gains[ALL_TABLES] = contest.on_average
+    return gains.map("{:.1%}".format)
+
+
+def summary(sides: dict[str, pd.DataFrame], digits: int, level: float = LEVEL) -> pd.DataFrame:
+    """Two sides' pooled scores and the first one's gain. It counts the folds in which each model was chosen."""
+    columns = {}
+    for heading, runs in sides.items():
+        if runs.model.nunique() > 1:
+            columns["times chosen"] = runs.groupby("dataset").model.agg(counted)
+        columns[heading] = by_table(runs).map(f"{{:.{digits}f}}".format)
+    gains = gain_column(Contest.between(*sides.values()), level)
+    table = pd.DataFrame(columns).rename(index=str.capitalize).reindex(gains.index, fill_value="")
+    return table.assign(gain=gains).rename_axis(None)
+
+
+def about_imputation() -> Claim:
+    runs = errors()
+    sides = {"error of the chosen": side(runs, NEW_MODELS), "error of P-PVAE": side(runs, ["p-pvae"])}
+    lead = Contest.between(*sides.values())
+    return Claim(
+        "imputation",
+        "claim-imputation",
+        "On every table, one of the three new models fills gaps better than the baseline.",
+        "section 3",
+        lead.on_average,
+        f"The new model that the validation rows choose gains {lead.on_average:.1%} on average. "
+        f"{exceptions(lead)} {each_alone(runs)}",
+        summary(sides, 3, joint_level(len(lead.gains))),
+        ruling=lead.verdict_on_all,
+    )
+
+
+def elbo_contest() -> Contest:
+    return Contest.between(side(errors(), ["p-pvae"]), errors("visible"))
+
+
+def about_the_elbo() -> Claim:
+    sides = {"error with the paper's ELBO": side(errors(), ["p-pvae"]), "on visible cells only": errors("visible")}
+    lead = elbo_contest()
+    return Claim(
+        "imputation",
+        "claim-elbo",
+        "Scoring a model on hidden cells, and not only on visible ones, improves its imputation.",
+        "section 2.2",
+        lead.on_average,
+        f"Scored that way, the baseline gains {lead.on_average:.1%}. {exceptions(lead)}",
+        summary(sides, 3),
+        ruling=lead.verdict,
+    )
+
+
+def about_acquisition() -> Claim:
+    runs = areas()
+    sides = {"AUIC of the chosen": side(runs, NEW_MODELS), "AUIC of P-PVAE": side(runs, ["p-pvae"])}
+    lead = Contest.between(*sides.values())
+    return Claim(
+        "acquisition",
+        "claim-acquisition",
+        "The new models choose what to ask better than the baseline.",
+        "sections 1 and 4",
+        lead.on_average,
+        f"The chosen new model gains {lead.on_average:.1%} in its AUIC, which sums its errors over its questions. "
+        f"{exceptions(lead)} {each_alone(runs)}",
+        summary(sides, 2),
+        ruling=lead.verdict,
+    )
+
+
+def about_te_pvae() -> Claim:
+    runs = areas()
+    leads = {rival: contest(runs, ["te-pvae"], [rival]) for rival in ("p-pvae", "t-pvae")}
+    standing = standings(list(leads.values())).rename(index=str.capitalize)
+    best, beaten = (standing.index[standing == name] for name in ("best", "not best"))
+    gains = {label(rival): lead.on_average for rival, lead in leads.items()}
+    table = pd.DataFrame({f"gain over {label(rival)}": gain_column(lead) for rival, lead in leads.items()})
+    return Claim(
+        "acquisition",
+        "claim-te-pvae",
+        "Among the autoencoders, TE-PVAE chooses questions best in most cases.",
+        "section 3",
+        min(gains.values(), key=lambda gain: gain.mean),
+        f"Of the seven tables, it is clearly the best on {listed(best)}, and level or behind on {listed(beaten)}. "
+        f"On average it gains {listed(f'{gain:.1%} over {rival}' for rival, gain in gains.items())}.",
+        table.assign(standing=standing).fillna(""),
+        ruling=in_most_cases(standing),
+    )
+
+
+def about_rupert() -> Claim:
+    runs = areas()
+    sides = {"AUIC of Rupert": side(runs, ["rupert"]), "AUIC of the chosen": side(runs, VAES)}
+    lead = Contest.between(*sides.values())
+    under_one_reward = {model: contest(areas("variance"), ["rupert"], [model]).on_average for model in VAES}
+    closest = min(VAES, key=lambda model: under_one_reward[model].mean)
+    return Claim(
+        "acquisition",
+        "claim-rupert",
+        "Rupert, choosing questions by variance, gives the best results overall.",
+        "section 3",
+        lead.on_average,
+        f"It gains {lead.on_average:.1%} over the autoencoder that the validation rows choose. {exceptions(lead)} "
+        f"If the autoencoders choose by variance too, it gains {under_one_reward[closest]:.1%} over the best of them, "
+        f"{label(closest)}.",
+        summary(sides, 2),
+        ruling=lead.verdict,
+    )
+
+
+def about_the_tables() -> list[Claim]:
+    return [about_imputation(), about_the_elbo(), about_acquisition(), about_te_pvae(), about_rupert()]
