@@ -66,21 +66,25 @@ def gain_column(contest: Contest, level: float = LEVEL) -> pd.Series:
     return gains.map("{:.1%}".format)
 
 
-def summary(sides: dict[str, pd.DataFrame], digits: int, level: float = LEVEL) -> pd.DataFrame:
-    """Two sides' pooled scores and the first one's gain. It counts the folds in which each model was chosen."""
+def summary(sides: dict[str, pd.DataFrame], lead: Contest, digits: int, level: float = LEVEL) -> pd.DataFrame:
+    """Two sides' pooled scores and the first one's `lead`. It counts the folds in which each model was chosen."""
     columns = {}
     for heading, runs in sides.items():
         if runs.model.nunique() > 1:
             columns["times chosen"] = runs.groupby("dataset").model.agg(counted)
         columns[heading] = by_table(runs).map(f"{{:.{digits}f}}".format)
-    gains = gain_column(Contest.between(*sides.values()), level)
+    gains = gain_column(lead, level)
     table = pd.DataFrame(columns).rename(index=str.capitalize).reindex(gains.index, fill_value="")
     return table.assign(gain=gains).rename_axis(None)
 
 
+def new_and_baseline(runs: pd.DataFrame, score: str) -> dict[str, pd.DataFrame]:
+    return {f"{score} of the chosen": side(runs, NEW_MODELS), f"{score} of P-PVAE": side(runs, ["p-pvae"])}
+
+
 def about_imputation() -> Claim:
     runs = errors()
-    sides = {"error of the chosen": side(runs, NEW_MODELS), "error of P-PVAE": side(runs, ["p-pvae"])}
+    sides = new_and_baseline(runs, "error")
     lead = Contest.between(*sides.values())
     return Claim(
         "imputation",
@@ -90,7 +94,7 @@ def about_imputation() -> Claim:
         lead.on_average,
         f"The new model that the validation rows choose gains {lead.on_average:.1%} on average. "
         f"{exceptions(lead)} {each_alone(runs)}",
-        summary(sides, 3, joint_level(len(lead.gains))),
+        summary(sides, lead, 3, joint_level(len(lead.gains))),
         ruling=lead.verdict_on_all,
     )
 
@@ -109,14 +113,14 @@ def about_the_elbo() -> Claim:
         "section 2.2",
         lead.on_average,
         f"Scored that way, the baseline gains {lead.on_average:.1%}. {exceptions(lead)}",
-        summary(sides, 3),
+        summary(sides, lead, 3),
         ruling=lead.verdict,
     )
 
 
 def about_acquisition() -> Claim:
     runs = areas()
-    sides = {"AUIC of the chosen": side(runs, NEW_MODELS), "AUIC of P-PVAE": side(runs, ["p-pvae"])}
+    sides = new_and_baseline(runs, "AUIC")
     lead = Contest.between(*sides.values())
     return Claim(
         "acquisition",
@@ -126,7 +130,7 @@ def about_acquisition() -> Claim:
         lead.on_average,
         f"The chosen new model gains {lead.on_average:.1%} in its AUIC, which sums its errors over its questions. "
         f"{exceptions(lead)} {each_alone(runs)}",
-        summary(sides, 2),
+        summary(sides, lead, 2),
         ruling=lead.verdict,
     )
 
@@ -152,10 +156,10 @@ def about_te_pvae() -> Claim:
 
 
 def about_rupert() -> Claim:
-    runs = areas()
+    runs, by_variance = areas(), areas("variance")
     sides = {"AUIC of Rupert": side(runs, ["rupert"]), "AUIC of the chosen": side(runs, VAES)}
     lead = Contest.between(*sides.values())
-    under_one_reward = {model: contest(areas("variance"), ["rupert"], [model]).on_average for model in VAES}
+    under_one_reward = {model: contest(by_variance, ["rupert"], [model]).on_average for model in VAES}
     closest = min(VAES, key=lambda model: under_one_reward[model].mean)
     return Claim(
         "acquisition",
@@ -166,7 +170,7 @@ def about_rupert() -> Claim:
         f"It gains {lead.on_average:.1%} over the autoencoder that the validation rows choose. {exceptions(lead)} "
         f"If the autoencoders choose by variance too, it gains {under_one_reward[closest]:.1%} over the best of them, "
         f"{label(closest)}.",
-        summary(sides, 2),
+        summary(sides, lead, 2),
         ruling=lead.verdict,
     )
 

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from ..experiments.published import on_five_splits
-from ..harness.names import PAPER_MODELS, SMALL_TABLES, VAES
+from ..harness.names import SMALL_TABLES, VAES
+from .contests import NEW_MODELS
 from .verdicts import Interval, gain_over
 
 RUNS = ["dataset", "seed"]
@@ -12,7 +13,7 @@ RUNS = ["dataset", "seed"]
 def own_gains() -> pd.Series:
     """Each new model's gain over the baseline in filling gaps."""
     error = on_five_splits("imputation").pivot_table("rmse", RUNS, "model").loc[SMALL_TABLES]
-    return pd.Series({model: gain_over(error[model], error["p-pvae"]) for model in PAPER_MODELS[1:]})
+    return pd.Series({model: gain_over(error[model], error["p-pvae"]) for model in NEW_MODELS})
 
 
 def areas() -> pd.DataFrame:
