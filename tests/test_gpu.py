@@ -42,7 +42,8 @@ def test_questions_are_chosen_on_a_gpu(model, people):
     imputer, complete = Imputer(model, max_steps=20, device="cuda", random_state=0).fit(people), people.dropna()
     for strategy in ["variance", "eddi"] if imputer.model_.has_latent else ["variance"]:
         assert len(acquire(imputer, complete, "weight", strategy=strategy).predictions) == 5
-    assert len(Questionnaire(imputer, "weight", budget=2).calibrate(complete).run(complete)) == len(complete)
+    unseen = complete.assign(height=complete.height + 1)
+    assert len(Questionnaire(imputer, "weight", budget=2).calibrate(unseen).run(unseen)) == len(unseen)
 
 
 @pytest.mark.parametrize("name", ["p-pvae", "te-pvae", "t-pvae", "rupert"])
