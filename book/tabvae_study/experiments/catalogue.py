@@ -46,8 +46,8 @@ RECORDS: dict[str, tuple[Experiment, list[Key]]] = {
     "imputation": (
         imputation.score,
         keys_for(SMALL_TABLES, [*PAPER_MODELS, "row-attention", *BASELINES], SPLITS)
-        + keys_for(["mnist"], [*PAPER_MODELS, "mean", "gaussian"], [0])
-        + keys_for(["mnist"], VAES[:2], [1, 2])
+        + keys_for(["mnist"], ["mean", "gaussian"], [0])
+        + keys_for(["mnist"], PAPER_MODELS, range(3))
         + keys_for(["eedi"], [*PAPER_MODELS, "mean", "rasch"], range(5)),
     ),
     "elbo": (imputation.score, [key | {"elbo": "visible"} for key in keys_for(SMALL_TABLES, VAES, SPLITS)]),
