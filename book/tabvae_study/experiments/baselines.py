@@ -54,13 +54,16 @@ def one_hot(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([frame.drop(columns=labels).astype(float), *dummies], axis=1).rename(columns=str)
 
 
+def label_starts(frame: pd.DataFrame) -> np.ndarray:
+    """Where each variable's labels begin among the columns of `one_hot`."""
+    sizes = [len(frame[name].cat.categories) for name in label_columns(frame)]
+    return np.cumsum([frame.shape[1] - len(sizes), *sizes])[:-1]
+
+
 def from_one_hot(values: np.ndarray, like: pd.DataFrame) -> pd.DataFrame:
     """Undo `one_hot`, and read each label as its largest entry."""
-    labels = label_columns(like)
-    numbers = like.columns.drop(labels)
-    sizes = [len(numbers), *(len(like[name].cat.categories) for name in labels)]
-    blocks = np.split(values, np.cumsum(sizes)[:-1], axis=1)
-    result = pd.DataFrame(blocks[0], like.index, numbers)
+    labels, blocks = label_columns(like), np.split(values, label_starts(like), axis=1)
+    result = pd.DataFrame(blocks[0], like.index, like.columns.drop(labels))
     for name, block in zip(labels, blocks[1:], strict=True):
         result[name] = pd.Categorical.from_codes(block.argmax(1), dtype=like[name].dtype)
     return result[like.columns]
@@ -125,10 +128,21 @@ def booster(task: Task, seed: int) -> pd.DataFrame:
 
 
 def iterative_ridge(task: Task, seed: int) -> pd.DataFrame:
-    """scikit-learn's `IterativeImputer` with its defaults."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        imputer = IterativeImputer(random_state=seed, keep_empty_features=True)
-        return last_rows(through_one_hot(all_rows(task), imputer.fit_transform), task)
+    """scikit-learn's `IterativeImputer` with its defaults. Each variable's first label gets what the others leave.
+
+    Were it shown too, a variable's labels would predict each other exactly, and never move from their first guess.
+    """
+    frame = all_rows(task)
+    first = label_starts(frame)
+
+    def impute(x: np.ndarray) -> np.ndarray:
+        x[:, first] = 0
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            filled = IterativeImputer(random_state=seed, keep_empty_features=True).fit_transform(x)
+        filled[:, first] = 1 - np.add.reduceat(filled, first, axis=1)
+        return filled
+
+    return last_rows(through_one_hot(frame, impute), task)
 
 
 def missforest(task: Task, seed: int) -> pd.DataFrame:

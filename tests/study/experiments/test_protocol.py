@@ -45,6 +45,18 @@ def test_baselines_beat_the_mean_on_mixed_columns(name):
     assert task.rmse(BASELINES[name](task, 0)) < task.rmse(column_means(task))
 
 
+@pytest.mark.parametrize("name", ["knn", "iterative-ridge", "missforest"])
+@pytest.mark.parametrize("levels", [2, 3, 5])
+def test_baselines_read_a_label_from_the_numbers_that_give_it_away(name, levels):
+    generator = np.random.default_rng(0)
+    codes = generator.integers(levels, size=300)
+    frame = pd.DataFrame(generator.normal(np.eye(levels)[codes], 0.1)).add_prefix("x")
+    frame = frame.assign(label=pd.Categorical(codes), other=pd.Categorical(generator.integers(3, size=300)))
+    train, truth = frame[:270], frame[270:]
+    task = Task(train, truth, truth.assign(label=truth.label.where([False] * 30)), pd.Series(dtype=float))
+    assert (BASELINES[name](task, 0).label == truth.label).all()
+
+
 @pytest.mark.parametrize("name", ["yacht", "energy"])
 @pytest.mark.parametrize("seed", range(3))
 def test_rounding_does_not_choose_between_equally_near_neighbours(name, seed):
