@@ -8,10 +8,11 @@ from .cards import Claim
 from .figures import label, listed
 from .paper_tables import as_in_paper
 from .pooling import Contest, best_on_validation, by_table, in_most_cases, standings
-from .verdicts import LEVEL, Interval, joint_level
+from .verdicts import LEVEL, joint_level
 
 NEW_MODELS = PAPER_MODELS[1:]
 ALL_TABLES = "all seven"
+STANDINGS = {"best": "yes", "not best": "no", "open": "cannot tell"}
 
 
 def errors(elbo: str = "all") -> pd.DataFrame:
@@ -38,22 +39,25 @@ def own_gains(runs: pd.DataFrame) -> pd.Series:
     return pd.Series({model: contest(runs, [model], ["p-pvae"]).on_average for model in NEW_MODELS})
 
 
-def between_strategies(model: str, claimed: str, rival: str) -> Interval:
+def between_strategies(model: str, claimed: str, rival: str) -> Contest:
     """What one model gains by asking with the `claimed` strategy."""
-    return Contest.between(side(areas(claimed), [model]), side(areas(rival), [model])).on_average
+    return Contest.between(side(areas(claimed), [model]), side(areas(rival), [model]))
 
 
 def each_alone(runs: pd.DataFrame) -> str:
     gains = listed(f"{label(model)} {gain:.1%}" for model, gain in own_gains(runs).items())
-    return f"With no choice among them, the gains are: {gains}."
+    return f"Each model's own gain is: {gains}."
 
 
 def exceptions(contest: Contest) -> str:
-    """A sentence that names the tables whose gain is against a claim."""
-    gains = contest.gains.rename(index=str.capitalize)
-    if (gains > 0).all():
-        return f"It is ahead on every table, and least so on {gains.idxmin()}."
-    return f"It is behind on {listed(gains.index[gains <= 0])}."
+    """Sentences that name the tables whose gain is against a claim, and say where that is clear."""
+    gains = contest.tables().rename(index=str.capitalize)
+    behind = {
+        "It is clearly behind on {}.": [name for name, gain in gains.items() if gain.upper < 0],
+        "It is behind on {}, but not clearly.": [name for name, gain in gains.items() if gain.mean <= 0 <= gain.upper],
+    }
+    ahead = f"It is ahead on every table, and least so on {contest.gains.idxmin().capitalize()}."
+    return " ".join(sentence.format(listed(names)) for sentence, names in behind.items() if names) or ahead
 
 
 def counted(models: pd.Series) -> str:
@@ -89,7 +93,7 @@ def about_imputation() -> Claim:
     return Claim(
         "imputation",
         "claim-imputation",
-        "On every table, one of the three new models fills gaps better than the baseline.",
+        "On each of the seven tables, one of the three new models fills gaps better than the baseline.",
         "section 3",
         lead.on_average,
         f"The new model that the validation rows choose gains {lead.on_average:.1%} on average. "
@@ -104,15 +108,15 @@ def elbo_contest() -> Contest:
 
 
 def about_the_elbo() -> Claim:
-    sides = {"error with the paper's ELBO": side(errors(), ["p-pvae"]), "on visible cells only": errors("visible")}
+    sides = {"error with the paper's ELBO": side(errors(), ["p-pvae"]), "with the visible-only one": errors("visible")}
     lead = elbo_contest()
     return Claim(
         "imputation",
         "claim-elbo",
-        "Scoring a model on hidden cells, and not only on visible ones, improves its imputation.",
+        "Training a model to predict hidden cells, and not only visible ones, improves its imputation.",
         "section 2.2",
         lead.on_average,
-        f"Scored that way, the baseline gains {lead.on_average:.1%}. {exceptions(lead)}",
+        f"Trained that way, the baseline gains {lead.on_average:.1%}. {exceptions(lead)}",
         summary(sides, lead, 3),
         ruling=lead.verdict,
     )
@@ -128,8 +132,9 @@ def about_acquisition() -> Claim:
         "The new models choose what to ask better than the baseline.",
         "sections 1 and 4",
         lead.on_average,
-        f"The chosen new model gains {lead.on_average:.1%} in its AUIC, which sums its errors over its questions. "
-        f"{exceptions(lead)} {each_alone(runs)}",
+        f"The new model that the validation rows choose gains {lead.on_average:.1%} in its AUIC. That sums its errors "
+        f"as the answers come in, so it rewards good predictions as well as good questions. {exceptions(lead)} "
+        f"{each_alone(runs)} Rupert chooses by another reward than the rest.",
         summary(sides, lead, 2),
         ruling=lead.verdict,
     )
@@ -139,7 +144,7 @@ def about_te_pvae() -> Claim:
     runs = areas()
     leads = {rival: contest(runs, ["te-pvae"], [rival]) for rival in ("p-pvae", "t-pvae")}
     standing = standings(list(leads.values())).rename(index=str.capitalize)
-    best, beaten = (standing.index[standing == name] for name in ("best", "not best"))
+    counts = standing.value_counts().reindex(list(STANDINGS), fill_value=0)
     gains = {label(rival): lead.on_average for rival, lead in leads.items()}
     table = pd.DataFrame({f"gain over {label(rival)}": gain_column(lead) for rival, lead in leads.items()})
     return Claim(
@@ -148,9 +153,10 @@ def about_te_pvae() -> Claim:
         "Among the autoencoders, TE-PVAE chooses questions best in most cases.",
         "section 3",
         min(gains.values(), key=lambda gain: gain.mean),
-        f"Of the seven tables, it is clearly the best on {listed(best)}, and level or behind on {listed(beaten)}. "
+        f"It is clearly the best on {counts['best'] or 'none'} of the seven tables. On {counts['not best']} it is "
+        f"level with a rival or clearly behind one, and on {counts['open']} we cannot tell. "
         f"On average it gains {listed(f'{gain:.1%} over {rival}' for rival, gain in gains.items())}.",
-        table.assign(standing=standing).fillna(""),
+        table.assign(**{"is it the best?": standing.map(STANDINGS)}).fillna(""),
         ruling=in_most_cases(standing),
     )
 
@@ -161,6 +167,7 @@ def about_rupert() -> Claim:
     lead = Contest.between(*sides.values())
     under_one_reward = {model: contest(by_variance, ["rupert"], [model]).on_average for model in VAES}
     closest = min(VAES, key=lambda model: under_one_reward[model].mean)
+    elsewhere = contest(by_variance.query("dataset != 'yacht'"), ["rupert"], [closest]).on_average
     return Claim(
         "acquisition",
         "claim-rupert",
@@ -168,8 +175,8 @@ def about_rupert() -> Claim:
         "section 3",
         lead.on_average,
         f"It gains {lead.on_average:.1%} over the autoencoder that the validation rows choose. {exceptions(lead)} "
-        f"If the autoencoders choose by variance too, it gains {under_one_reward[closest]:.1%} over the best of them, "
-        f"{label(closest)}.",
+        f"If the autoencoders choose by variance too, it gains {under_one_reward[closest]:.1%} over the one that "
+        f"comes closest, {label(closest)}, or {elsewhere:.1%} without Yacht.",
         summary(sides, lead, 2),
         ruling=lead.verdict,
     )

@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 import pandas as pd
 
 from ..experiments import theorems
+from ..experiments.intervals import of_poster
 from ..experiments.published import ON_VISIBLE_CELLS, on_five_splits, on_paper_split, published
 from ..harness.names import PAPER_MODELS, VAES
 from ..harness.records import read_records
@@ -17,7 +18,8 @@ def equal_tuning() -> str:
     return (
         f"With the authors' own networks, Rupert gains {as_built.rupert:.1%} over the baseline. With the baseline "
         f"widened, the transformers shrunk, and all four tuned alike, it is still the best of the three, but gains "
-        f"**{alike.rupert:.1%}**. That is no clear lead, though it does not rule one out."
+        f"**{alike.rupert:.1%}**. That is no clear lead, but five splits cannot rule out one as large as before. The "
+        "tuning was a handful of trials for each model, and left the baseline with more weights than Rupert."
     )
 
 
@@ -34,9 +36,9 @@ def coherence() -> str:
     visible, papers = lewis.covariances_kept("visible")["p-pvae"], lewis.covariances_kept()[VAES].max(axis=None)
     assert papers < 0.25 and visible.min() > 0.5
     return (
-        f"Trained as the paper describes, no autoencoder's draws keep more than **{papers:.0%}** of the "
-        "covariances between the columns, on any of the seven tables. Trained on visible cells only, the baseline's "
-        f"keep **{visible.min():.0%} to {visible.max():.0%}**."
+        f"With the paper's objective, no autoencoder's draws of whole rows keep more than **{papers:.0%}** of "
+        "the covariances between the columns, on any of the seven tables. Trained on visible cells only, the "
+        f"baseline's keep **{visible.min():.0%} to {visible.max():.0%}**."
     )
 
 
@@ -70,22 +72,28 @@ def draw_mnist() -> None:
 
 def reward_or_model() -> str:
     reward, model = tuned.reward_then_model()
-    fixed = contests.between_strategies("p-pvae", "variance", "eddi-means")
-    assert reward.lower > 0 and reward.mean > 2 * model.mean and fixed.upper < 0
+    fixed, predicted = (
+        contests.between_strategies(name, "variance", "eddi-means").on_average for name in ("p-pvae", "t-pvae")
+    )
+    assert reward.lower > 0 > model.lower and fixed.upper < 0 and predicted.mean < reward.mean
     return (
-        f"At our sizes, the autoencoders gain **{reward:.1%}** from Rupert's reward. Changing the model to Rupert "
-        f"after that gains {model:.1%}. But the reward needs a model that predicts its own variance. The authors' "
-        f"baseline does not, and its gain from the same change is {fixed:.1%}."
+        f"At our sizes, where they learn a variance for each cell, the autoencoders gain **{reward:.1%}** from "
+        f"Rupert's reward. Changing the model to Rupert after that gains {model:.1%}. That does not carry over to the "
+        f"authors' networks. Their baseline has a fixed variance, and its gain from the reward is {fixed:.1%}. Their "
+        f"T-PVAE predicts its own, and its gain is {predicted:.1%}."
     )
 
 
 def fixed_order() -> str:
     ordered = contests.between_strategies("rupert", "static", "random")
     personal = contests.between_strategies("rupert", "variance", "static")
-    assert ordered.mean > 2 * personal.mean > 0
+    exceptions = ordered.gains.index[ordered.gains < personal.gains].str.capitalize()
+    assert ordered.on_average.mean > 2 * personal.on_average.mean > 0 and 0 < len(exceptions) <= 3
     return (
-        f"For the authors' Rupert, one good order for everyone gains **{ordered:.1%}** over a random order. "
-        f"Choosing each question from the row's earlier answers gains a further {personal:.1%}."
+        f"For the authors' Rupert, one good order for everyone gains **{ordered.on_average:.1%}** over a random order, "
+        f"or {ordered.gains.drop(ordered.gains.idxmax()).mean():.1%} without {ordered.gains.idxmax().capitalize()}, "
+        f"where it gains most. Choosing each question from the row's earlier answers gains a further "
+        f"{personal.on_average:.1%}. On {figures.listed(exceptions)}, that second gain is the larger."
     )
 
 
@@ -106,9 +114,11 @@ def gaps_with_a_cause() -> str:
     means = repeats.groupby(["measure", "group", "columns", "calibration"])[["exact", "both"]].mean()
     worst, length = means.loc["coverage"].drop("all rows").min(), means.loc["size", "all rows"]
     longer = length.both / length.exact - 1
-    assert worst.exact < 0.87 and worst.both > 0.89
+    harsher = of_poster("not-mcar").query("pattern == 'X1 missing' and method == 'exact'").coverage.mean()
+    assert harsher < worst.exact < 0.87 and worst.both > 0.89
     return (
-        f"In a simulation where noisy rows lose a column more often, its 90% intervals cover as little as "
+        f"In four simulations where noisy rows lose a column more often, masking's 90% intervals cover as little as "
         f"**{worst.exact:.0%}** of the rows that lack that column. Calibrating in groups as well gives at least "
-        f"{worst.both:.0%}, with intervals {longer.min():.0%} to {longer.max():.0%} longer."
+        f"{worst.both:.0%} there, with intervals {longer.min():.0%} to {longer.max():.0%} longer. In another such "
+        f"simulation, masking covers {harsher:.0%}. On the one real table that we tried, it held."
     )

@@ -69,9 +69,10 @@ def about_coherence() -> Claim:
         "The transformer autoencoder's one-pass samples are coherent.",
         "section 1",
         kept["t-pvae"],
-        f"T-PVAE draws two cells with a correlation of {kept['t-pvae']:z.2f}, where the true one is {CORRELATION:.2f}. "
-        "We would have called them coherent if they had kept half of it. On each of the paper's seven tables, its "
-        f"draws keep at most {on_tables.max():.0%} of the covariances.",
+        f"Given an empty row, T-PVAE draws two cells with a correlation of {kept['t-pvae']:z.2f}, where the true one "
+        f"is {CORRELATION:.2f}. We would have called them coherent if they had kept half of it. On each of the paper's "
+        f"seven tables, its draws of whole rows keep at most {on_tables.max():.0%} of the covariances. These are the "
+        "authors' networks, with our training.",
         pd.Series(table).to_frame("correlation"),
         (CORRELATION / 2, math.inf),
     )

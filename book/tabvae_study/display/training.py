@@ -53,6 +53,7 @@ def draw_losses(chosen: pd.DataFrame) -> None:
     for top, bottom, model in zip(grid[0], grid[-1], PAPER_MODELS, strict=True):
         top.set_title(figures.label(model))
         bottom.set_xlabel("share of steps")
+    figure.supylabel("loss", fontsize="medium")
     figure.align_ylabels()
     figures.legend(figure)
     plt.show()

@@ -57,7 +57,7 @@ def exceptions(gains: pd.Series) -> str:
     unclear = [name for name, gain in gains.items() if gain.mean <= 0 <= gain.upper]
     clauses = []
     if clear:
-        clauses.append(f"moves clearly further away for {listed(clear)}")
+        clauses.append(f"strays clearly further for {listed(clear)}")
     if unclear:
         clauses.append(f"comes no closer for {listed(unclear)}")
     return f"But it {', and '.join(clauses)}." if clauses else "There is no exception."
@@ -114,17 +114,22 @@ def comes_closer(
     chapter: str, anchor: str, claim: str, source: str, over: str, coverages: dict[str, pd.DataFrame]
 ) -> Claim:
     """A claim that from the first of two `coverages` to the second, each column comes closer to the wanted one."""
-    misses = {f"points from 90%: {name}": 100 * (coverage - WANTED).abs() for name, coverage in coverages.items()}
+    misses = {f"distance from 90%: {name}": 100 * (coverage - WANTED).abs() for name, coverage in coverages.items()}
     before, after = misses.values()
     gains = before - after
     overall, parts = Interval.of(gains.mean(axis=1)), each(gains)
     table = pd.DataFrame({name: miss.mean() for name, miss in misses.items()})
     table.loc["on average"] = table.mean()
-    table = table.map("{:.1f}".format).assign(gain=[*as_text(parts, ".1f"), f"{overall:.1f}"])
+    table = table.map("{:.1f}".format)
+    table["points closer"] = [*as_text(parts, ".1f"), f"{overall:.1f}"]
+    losers = [name for name, part in parts.items() if part.upper < 0]
+    start, end = (listed(coverage[losers].mean().map("{:.1%}".format)) for coverage in coverages.values())
     evidence = (
-        f"On average over {over}, coverage comes {overall:.1f} percentage points closer to the promise. "
+        f"On average over {over}, one data set's coverage comes {overall:.1f} percentage points closer to the promise. "
         f"{exceptions(parts)}"
     )
+    if losers:
+        evidence += f" More scatter counts as worse too: the mean coverage there goes from {start} to {end}."
     worst = nearest_edge(parts, ABOVE_ZERO)
     return Claim(chapter, anchor, claim, source, worst, evidence, table, ruling=on_each(overall, parts))
 
@@ -162,9 +167,12 @@ def about_any_imputer() -> Claim:
 def about_the_bayes_risk() -> Claim:
     """Only the neighbours are judged, since the theorem asks for a learner that can fit any function."""
     fewest, *_, most = theorems.NEIGHBOURS_SIZES
-    excess = theorems.excess_risk(theorems.recorded("risk"))["neighbours"].unstack(["train", "method"], sort=False)
+    record = theorems.recorded("risk")
+    excess = theorems.excess_risk(record)["neighbours"].unstack(["train", "method"], sort=False)
     first, last = excess[fewest].mean(), each(excess[most])
     means = [part.mean for part in last]
+    largest = record.query(f"learner == 'neighbours' and train == {most} and pattern != '{ALL}'")
+    covered = largest.groupby(["method", "pattern"]).coverage.mean()
     return Claim(
         "theorems",
         "claim-bayes-risk",
@@ -173,7 +181,8 @@ def about_the_bayes_risk() -> Claim:
         nearest_edge(last, NEAR_BAYES),
         f"After three imputers, nearest neighbours exceed that loss by {first.min():.1%} to {first.max():.1%} with "
         f"{fewest} rows, and by {min(means):.1%} to {max(means):.1%} with a million. The claim needs all three below "
-        f"{NEAR_BAYES[1]:.0%}.",
+        f"{NEAR_BAYES[1]:.0%}. In the limit, each pattern should be covered too, which comes more slowly: at a million "
+        f"rows, the patterns' coverages still run from {covered.min():.1%} to {covered.max():.1%}.",
         pd.DataFrame({f"excess at {fewest} rows": first.map("{:.1%}".format), "at a million": as_text(last, ".1%")}),
         NEAR_BAYES,
         all_within(last, NEAR_BAYES),
@@ -191,9 +200,9 @@ def about_masking() -> Claim:
         "Hiding the new row's gaps in the calibration rows gives the right coverage for each pattern.",
         MASKS,
         nearest_edge(parts, AT_LEVEL),
-        f"On all eight patterns of three features, and the poster's two of ten, the subset variant covers from "
-        f"{min(means):.1%} to {max(means):.1%}. The variant with all rows is cautious, and covers from "
-        f"{nested.min():.1%} to {nested.max():.1%}.",
+        "We test all eight patterns of a simulation with three features, and the poster's two extreme patterns of one "
+        f"with ten. The subset variant covers from {min(means):.1%} to {max(means):.1%}. The variant with all rows is "
+        f"cautious, and covers from {nested.min():.1%} to {nested.max():.1%}.",
         pd.DataFrame({"exact": as_text(parts, ".1%"), "nested": nested.map("{:.1%}".format)}).rename(columns=VARIANTS),
         AT_LEVEL,
         all_within(parts, AT_LEVEL),
@@ -250,19 +259,22 @@ def about_calibration_rows() -> Claim:
 
 def about_length() -> Claim:
     fewest, *_, most = theorems.LENGTH_SIZES
-    growing = theorems.length_ratios()["growing"].loc[:, list(EXTREMES), :]
-    ratios = growing.rename(EXTREMES).unstack(["train", "pattern"])
+    ratios, fixed = (
+        theorems.length_ratios()[kind].loc[:, list(EXTREMES), :].rename(EXTREMES).unstack(["train", "pattern"])
+        for kind in ("growing", "fixed")
+    )
     first, last = ratios[fewest].mean(), each(ratios[most])
     worst = nearest_edge(last, NEAR_ORACLE)
     return Claim(
         "masking",
         "claim-length",
-        "With more rows, the subset variant's intervals approach the shortest possible.",
+        "With more training rows, the subset variant's intervals approach the shortest possible.",
         MASKS,
         worst,
-        f"On the worse of the poster's two patterns they fall from {first.max():.3f} times that length with {fewest:,} "
-        f"training rows to {worst:.3f} with {most:,}, where the claim allows {NEAR_ORACLE[1]}. The calibration rows "
-        "grow with the training rows.",
+        f"On the worse of the two extreme patterns, they fall from {first.max():.3f} times the shortest length with "
+        f"{fewest:,} training rows to {worst:.3f} with {most:,}, where the claim allows {NEAR_ORACLE[1]}. For that we "
+        "let the calibration rows grow too. With the authors' 1,000 of them, it is "
+        f"{nearest_edge(each(fixed[most]), NEAR_ORACLE):.2f}, which decides nothing.",
         pd.DataFrame(
             {
                 f"length ÷ the oracle's at {fewest:,} rows": first.map("{:.3f}".format),

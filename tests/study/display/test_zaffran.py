@@ -34,4 +34,5 @@ def test_one_pattern_that_loses_is_named_and_outweighs_the_average(monkeypatch):
     monkeypatch.setattr(zaffran, "three_features", lambda: coverage)
     claim = zaffran.about_telling()
     assert claim.interval.mean == pytest.approx(-2, abs=0.1) and claim.verdict == "contradicted"
-    assert claim.evidence.endswith("clearly further away for pattern 000, and comes no closer for pattern 101.")
+    assert "strays clearly further for pattern 000, and comes no closer for pattern 101." in claim.evidence
+    assert claim.evidence.endswith("from 90.0% to 88.0%.")
