@@ -47,7 +47,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             whatever its dtype. If not, only integer dtypes are rounded.
         image_shape: (height, width), if the columns are an image's pixels row by row.
         settings: Overrides of the model's settings, such as `{"batch": 32}`. Those of other models are ignored.
-        device: A torch device. "auto" is the CPU; "cuda" is there to choose, but has not been tested.
+        device: A torch device, such as "cuda". "auto" is the CPU.
         random_state: Makes `fit` and `sample` repeatable.
         verbose: Whether training always shows a progress bar. Otherwise a slow step shows one if a person is watching.
 
