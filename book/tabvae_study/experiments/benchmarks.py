@@ -195,12 +195,13 @@ def measure_apart(session: Session, benchmark: str, case: str, size: int) -> Out
 
 
 def settings_of(benchmark: str, case: str, size: int) -> Key:
-    """The recipe of the model that is timed, where the case names one."""
-    if case not in MODELS:
+    """The recipe of the model that is timed, where the benchmark or its case names one."""
+    model = "te-pvae" if benchmark == "gathering" else case
+    if model not in MODELS:
         return {}
-    if case == "row-attention":
-        return own_settings(Imputer(case), size, 20)
-    return own_settings(Imputer(case, image_shape=mnist.SHAPE), 55_000, 784)
+    if model == "row-attention":
+        return own_settings(Imputer(model), size, 20)
+    return own_settings(Imputer(model, image_shape=mnist.SHAPE), 55_000, 784)
 
 
 def one_image(session: Session, repeat: int, model: str) -> Outcome:
