@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..experiments import theorems
 from ..experiments.intervals import of_poster
-from ..experiments.published import ON_VISIBLE_CELLS, on_five_splits, on_paper_split, published
+from ..experiments.published import ON_VISIBLE_CELLS, on_five_splits, published
 from ..harness.names import PAPER_MODELS, VAES
 from ..harness.records import read_records
 from . import contests, figures, lewis, tuned
@@ -44,8 +44,8 @@ def coherence() -> str:
 
 def mnist_errors() -> pd.DataFrame:
     paper = published("table-1").query("dataset == 'mnist'").set_index("model")
-    record = on_paper_split("imputation").query("dataset == 'mnist'").set_index("model")
-    return pd.DataFrame({"the paper": paper.error, "here": record.rmse})
+    here = read_records("imputation").query("dataset == 'mnist'").groupby("model").rmse.mean()
+    return pd.DataFrame({"the paper": paper.error, "here": here})
 
 
 def simple_models() -> str:
@@ -63,7 +63,8 @@ def simple_models() -> str:
 
 def draw_mnist() -> None:
     errors = mnist_errors().loc[PAPER_MODELS]
-    assert errors.here.idxmin() == "rupert" and errors["the paper"]["rupert"] > 0.24
+    best_two = errors.here.nsmallest(2).index
+    assert list(best_two) == ["rupert", "t-pvae"] and errors["the paper"][best_two].min() > 0.24
     _, axes = plt.subplots(figsize=(6.4, 2.6))
     errors.rename(index=figures.label).plot.bar(
         ax=axes, color=[figures.GREY, figures.RED], rot=0, xlabel="", ylabel="RMSE"

@@ -29,7 +29,7 @@ def about_mnist() -> Claim:
         "On MNIST's handwritten digits, TE-PVAE fills pixels better than the baseline.",
         "section 3",
         gain,
-        f"It gains {gain:.1%}. We ran smaller networks than the authors'.",
+        f"It gains {gain:.1%}, when both train for the same CPU time. We ran smaller networks than the authors'.",
         table.rename_axis(None),
     )
 
