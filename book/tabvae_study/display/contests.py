@@ -103,13 +103,17 @@ def about_imputation() -> Claim:
     )
 
 
+def elbo_sides() -> dict[str, pd.DataFrame]:
+    return {"error with the paper's ELBO": side(errors(), ["p-pvae"]), "with the visible-only one": errors("visible")}
+
+
 def elbo_contest() -> Contest:
-    return Contest.between(side(errors(), ["p-pvae"]), errors("visible"))
+    return Contest.between(*elbo_sides().values())
 
 
 def about_the_elbo() -> Claim:
-    sides = {"error with the paper's ELBO": side(errors(), ["p-pvae"]), "with the visible-only one": errors("visible")}
-    lead = elbo_contest()
+    sides = elbo_sides()
+    lead = Contest.between(*sides.values())
     return Claim(
         "imputation",
         "claim-elbo",
