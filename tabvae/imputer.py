@@ -18,7 +18,7 @@ from torch import Tensor
 
 from . import storage
 from .acquisition import Plan
-from .checks import RandomState, Table, check_alpha, draw_seed
+from .checks import RandomState, Table, check_alpha, check_count, draw_seed
 from .messages import Message, Options
 from .models import MODELS, Batch, Layout, Model, Recipe, model_class, own_settings, recipe_for, start_from_positions
 from .progress import progress
@@ -144,8 +144,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
         `random_state` defaults to the imputer's own, and `where` is as in `transform`.
         """
-        if n < 1:
-            raise ValueError(f"n must be at least 1, not {n}.")
+        check_count("n", n)
         (frame, rows), model, tables = self._read_to_fill(X), self.model_, []
         chosen = chosen_cells(frame, where)
         together = math.ceil(model.draw_rows / len(rows))  # draws of a short table share a batch

@@ -102,7 +102,7 @@ def test_the_history_has_a_row_for_each_check(model, people):
     assert np.isfinite(history).all(axis=None) and history.step.is_monotonic_increasing
 
 
-def test_torchs_default_dtype_changes_no_result(model, people):
+def test_torchs_default_dtype_and_autocast_change_no_result(model, people):
     def results():
         imputer = Imputer(model, max_steps=3, random_state=0).fit(people)
         asked = acquire(imputer, people[:5], "weight").predictions[-1]
@@ -110,12 +110,24 @@ def test_torchs_default_dtype_changes_no_result(model, people):
         return pd.concat([*tables, imputer.predict_proba(people, "town"), asked])
 
     expected = results()
+    with torch.autocast("cpu"):
+        pd.testing.assert_frame_equal(results(), expected)
     torch.set_default_dtype(torch.float64)
     try:
         pd.testing.assert_frame_equal(results(), expected)
         assert torch.get_default_dtype() == torch.float64
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("count", [2.5, "3", True, -1])
+def test_a_count_that_is_no_whole_number_is_refused_by_name(people, count):
+    imputer = Imputer("p-pvae", max_steps=2).fit(people)
+    with pytest.raises(ValueError, match="^n must be a whole number"):
+        imputer.sample(people, count)
+    for name in ("draws", "max_questions"):
+        with pytest.raises(ValueError, match=f"^{name} must be a whole number"):
+            acquire(imputer, people, "weight", **{name: count})
 
 
 def test_a_device_is_saved_by_name_and_a_bad_one_is_not_blamed_on_the_file(people, tmp_path):

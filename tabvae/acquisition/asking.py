@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ..checks import RandomState, Table, draw_seed
+from ..checks import RandomState, Table, check_count, draw_seed
 from ..training import seeded
 from .own import Reward
 from .plan import DRAWS, Plan, Progress
@@ -65,8 +65,8 @@ def acquire(
         draws: Simulated answers to each question.
         random_state: Seeds the random strategy; the others use no chance.
     """
-    if max_questions is not None and max_questions < 0:
-        raise ValueError(f"max_questions must be at least 0, not {max_questions}.")
+    if max_questions is not None:
+        check_count("max_questions", max_questions, least=0)
     frame, rows = imputer.read(X)
     schema, model, present = imputer.schema_, imputer.model_, rows.observed
     plan = Plan(schema, target, costs, strategy, groups, unaskable, draws, budget).answered_by(imputer, frame)

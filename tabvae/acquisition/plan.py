@@ -12,6 +12,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from ..checks import check_count
 from ..models import Batch, Model
 from ..progress import progress
 from ..schema import Schema
@@ -54,8 +55,9 @@ class Plan:
         budget: float | None = None,
     ) -> None:
         check_strategy(strategy)
-        if draws < 1 or (budget is not None and not budget >= 0):
-            raise ValueError(f"draws must be at least 1 and budget at least 0, not {draws} and {budget}.")
+        check_count("draws", draws)
+        if budget is not None and not budget >= 0:
+            raise ValueError(f"budget must be at least 0, not {budget}.")
         targets = schema.positions(target, "target")
         members = members_of(schema, targets, groups or {}, unaskable)
         self.targets, self.names = torch.tensor(targets), list(members)

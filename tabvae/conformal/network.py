@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ..checks import RandomState, check_alpha, draw_seed
 from ..schema.possible import without_wild
 from ..settings import Training
-from ..training import seeded, train, validation_split
+from ..training import in_float32, seeded, train, validation_split
 
 
 def pinball_loss(quantiles: Tensor, y: Tensor, levels: Tensor) -> Tensor:
@@ -70,6 +70,7 @@ class QuantileNetwork(BaseEstimator):
         return self
 
     @torch.no_grad()
+    @in_float32()
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The two quantiles of each row, lower first, (n, 2)."""
         check_is_fitted(self)

@@ -3,14 +3,13 @@
 import warnings
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import torch
 
-from ..checks import RandomState, Table, draw_seed
+from ..checks import RandomState, Table, check_count, draw_seed
 from ..imputer import Imputer, Where
 from ..models import Batch, subjects_of
 from ..progress import progress
@@ -88,9 +87,9 @@ def impute_many(
         >>> [bool(t.end[1] > 1) for t in tables]
         [True, True, True]
     """
-    for name, count in ("n", n), ("sweeps", 1 if sweeps is None else sweeps):
-        if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
-            raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}.")
+    check_count("n", n)
+    if sweeps is not None:
+        check_count("sweeps", sweeps)
     if not (valid is None or callable(valid)):
         raise TypeError(f"valid must be a function of a completed table, not {type(valid).__name__}.")
     if isinstance(X, pd.DataFrame):

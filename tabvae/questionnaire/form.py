@@ -4,7 +4,6 @@ import copy
 import zlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import storage
 from ..acquisition import STRATEGIES, Reward
-from ..checks import RandomState, Table, check_alpha, draw_seed
+from ..checks import RandomState, Table, check_alpha, check_count, draw_seed
 from ..conformal.ours.outcomes import outcome_codes, outcome_series
 from ..conformal.ours.scope import Scope
 from ..conformal.ours.sets import Cutoffs
@@ -164,8 +163,8 @@ class Questionnaire:
         check_alpha(self.alpha)
         if self.width is not None and not self.width > 0:
             raise ValueError(f"width must be above zero, not {self.width}.")
-        if self.size is not None and not (isinstance(self.size, Integral) and self.size >= 1):
-            raise ValueError(f"size must be a whole number from 1 up, not {self.size!r}.")
+        if self.size is not None:
+            check_count("size", self.size)
         check_is_fitted(self.imputer)
         columns = self.imputer.schema_.names
         self.known, self.unaskable = as_names(self.known, columns), as_names(self.unaskable, columns)

@@ -50,13 +50,13 @@ class Interval:
         return self.against(ABOVE_ZERO)
 
     def __format__(self, spec: str) -> str:
-        """An end that would print as zero gets one more digit, since a verdict turns on its sign."""
+        """A mean that prints as zero has no sign. Such an end gets a digit more, since a verdict turns on its sign."""
         finer = re.sub(r"\.(\d+)", lambda digits: f".{int(digits[1]) + 1}", spec)
         lower, upper = (
             typeset(end, finer if end and not re.search("[1-9]", format(end, spec)) else spec)
             for end in (self.lower, self.upper)
         )
-        return typeset(self.mean, spec) + (f" ({lower} to {upper})" if self.n > 1 else "")
+        return typeset(self.mean, spec.replace(".", "z.")) + (f" ({lower} to {upper})" if self.n > 1 else "")
 
 
 def joint_level(count: int) -> float:

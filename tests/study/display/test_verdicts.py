@@ -54,5 +54,9 @@ def test_a_claims_text_stays_text():
     assert "<i>" not in card(Claim("a", "b", "<i>", "<i>", Interval(1, 0, 2, 3), "<i>", pd.DataFrame()), linked=True)
 
 
+def test_a_mean_that_prints_as_zero_has_no_sign():
+    assert f"{Interval(-0.0002, -0.065, 0.065, 5):.1%}" == "0.0% (−6.5% to 6.5%)"
+
+
 def test_an_end_near_zero_shows_its_side():
     assert f"{Interval(0.073, 0.0003, 0.145, 5):.1%}" == "7.3% (0.03% to 14.5%)"
