@@ -22,6 +22,11 @@ def typeset(number: float, spec: str) -> str:
     return format(number, spec).replace("-", "−")
 
 
+def vanishes(number: float, spec: str) -> bool:
+    """Whether a number prints as zero, although it is not."""
+    return number != 0 and format(abs(number), spec) == format(0.0, spec)
+
+
 @dataclass(frozen=True)
 class Interval:
     """A mean of `n` measurements, with its t interval."""
@@ -52,11 +57,9 @@ class Interval:
     def __format__(self, spec: str) -> str:
         """A mean that prints as zero has no sign. Such an end gets a digit more, since a verdict turns on its sign."""
         finer = re.sub(r"\.(\d+)", lambda digits: f".{int(digits[1]) + 1}", spec)
-        lower, upper = (
-            typeset(end, finer if end and not re.search("[1-9]", format(end, spec)) else spec)
-            for end in (self.lower, self.upper)
-        )
-        return typeset(self.mean, spec.replace(".", "z.")) + (f" ({lower} to {upper})" if self.n > 1 else "")
+        lower, upper = (typeset(end, finer if vanishes(end, spec) else spec) for end in (self.lower, self.upper))
+        mean = typeset(0.0 if vanishes(self.mean, spec) else self.mean, spec)
+        return f"{mean} ({lower} to {upper})" if self.n > 1 else mean
 
 
 def joint_level(count: int) -> float:

@@ -56,6 +56,7 @@ def test_a_claims_text_stays_text():
 
 def test_a_mean_that_prints_as_zero_has_no_sign():
     assert f"{Interval(-0.0002, -0.065, 0.065, 5):.1%}" == "0.0% (−6.5% to 6.5%)"
+    assert f"{Interval(-0.2, -1500, 1500, 5):,.0f}" == "0 (−1,500 to 1,500)"
 
 
 def test_an_end_near_zero_shows_its_side():
