@@ -55,9 +55,9 @@ def simple_models() -> str:
     assert abs(gaussian - printed) < 0.002 and answers.rasch < answers[PAPER_MODELS].min() + 0.005
     return (
         f"On handwritten digits, one Gaussian distribution over the pixels has an error of **{gaussian:.3f}**, and the "
-        f"paper's best model {printed:.3f}. On a subset of the students' answers, a model with one number for each "
-        f"student and question gets **{answers.rasch:.1%}** wrong, and the best of our four networks "
-        f"{answers[PAPER_MODELS].min():.1%}."
+        f"paper's best model {printed:.3f}, though our best reaches {digits.here[PAPER_MODELS].min():.3f}. On a subset "
+        "of the students' answers, a model with one number for each student and question gets "
+        f"**{answers.rasch:.1%}** wrong, and the best of our four networks {answers[PAPER_MODELS].min():.1%}."
     )
 
 

@@ -29,7 +29,8 @@ def about_mnist() -> Claim:
         "On MNIST's handwritten digits, TE-PVAE fills pixels better than the baseline.",
         "section 3",
         gain,
-        f"It gains {gain:.1%}, when both train for the same CPU time. We ran smaller networks than the authors'.",
+        f"It gains {gain:.1%} over {gain.n} seeds, when both train for the same CPU time. The paper gives no sizes for "
+        "these networks, so they are ours.",
         table.rename_axis(None),
     )
 
@@ -46,7 +47,7 @@ def about_speed() -> Claim:
         "section 1",
         faster["t-pvae"],
         f"T-PVAE completes an image {faster['t-pvae']:,.0f} times faster than Rupert, which takes a pass for each "
-        "pixel. We timed our smaller networks, each on five images.",
+        f"pixel. We timed our own sizes, each on five images, and would have accepted {MUCH_FASTER:.0f} times.",
         table.rename_axis(None),
         (MUCH_FASTER, math.inf),
     )
