@@ -49,9 +49,9 @@ def each_alone(runs: pd.DataFrame) -> str:
     return f"Each model's own gain is: {gains}."
 
 
-def exceptions(contest: Contest) -> str:
+def exceptions(contest: Contest, level: float = LEVEL) -> str:
     """Sentences that name the tables whose gain is against a claim, and say where that is clear."""
-    gains = contest.tables().rename(index=str.capitalize)
+    gains = contest.tables(level).rename(index=str.capitalize)
     behind = {
         "It is clearly behind on {}.": [name for name, gain in gains.items() if gain.upper < 0],
         "It is behind on {}, but not clearly.": [name for name, gain in gains.items() if gain.mean <= 0 <= gain.upper],
@@ -90,6 +90,7 @@ def about_imputation() -> Claim:
     runs = errors()
     sides = new_and_baseline(runs, "error")
     lead = Contest.between(*sides.values())
+    for_all = joint_level(len(lead.gains))
     return Claim(
         "imputation",
         "claim-imputation",
@@ -97,8 +98,8 @@ def about_imputation() -> Claim:
         "section 3",
         lead.on_average,
         f"The new model that the validation rows choose gains {lead.on_average:.1%} on average. "
-        f"{exceptions(lead)} {each_alone(runs)}",
-        summary(sides, lead, 3, joint_level(len(lead.gains))),
+        f"{exceptions(lead, for_all)} {each_alone(runs)}",
+        summary(sides, lead, 3, for_all),
         ruling=lead.verdict_on_all,
     )
 

@@ -45,3 +45,15 @@ def test_each_model_asks_by_its_strategy_in_the_paper(scratch):
     rupert = contests.about_rupert()
     assert rupert.interval.mean == pytest.approx(np.log(0.1 / 0.075))
     assert "by variance too, it gains −40.5%" in rupert.evidence
+
+
+def test_a_table_is_clearly_behind_only_by_the_interval_that_the_verdict_uses(scratch):
+    record("folds-imputation", "rupert")
+    runs = pd.read_csv(record_path("folds-imputation"))
+    on_iris = (runs.dataset == "iris") & (runs.model == "rupert")
+    runs.loc[on_iris, "rmse"] = np.where(runs.fold[on_iris] % 2, 0.2, 0.228)  # about three standard errors behind
+    runs.to_csv(record_path("folds-imputation"), index=False)
+    alone = contests.contest(contests.errors(), ["rupert"], ["p-pvae"]).tables().iris
+    claim = contests.about_imputation()
+    assert alone.upper < 0 and claim.verdict == "holds on average"
+    assert "behind on Iris, but not clearly" in claim.evidence
