@@ -181,12 +181,12 @@ class Model(nn.Module):
     def in_chunks(self, function: Callable[..., Tensor], *arguments: Batch | Tensor, size: int | None = None) -> Tensor:
         """Apply `function` on the model's device to a few rows of the `arguments` at a time, in bounded memory."""
         rows, size, result = len(arguments[0]), size or self.chunk_rows, None
-        for start in progress(range(0, rows, size), "Predicting"):
-            with in_float32(self.device):
+        with in_float32(self.device):
+            for start in progress(range(0, rows, size), "Predicting"):
                 part = function(*(argument[start : start + size].to(self.device) for argument in arguments))
-            if result is None:  # one allocation: a list of small survivors would fragment the heap
-                result = part.new_empty((rows, *part.shape[1:]), device=arguments[0].device)
-            result[start : start + size] = part
+                if result is None:  # one allocation: a list of small survivors would fragment the heap
+                    result = part.new_empty((rows, *part.shape[1:]), device=arguments[0].device)
+                result[start : start + size] = part
         if result is None:
             raise ValueError("There are no rows to predict; at least 1 is needed.")
         return result
