@@ -8,7 +8,7 @@ from .cards import Claim
 from .figures import label, listed
 from .paper_tables import as_in_paper
 from .pooling import Contest, best_on_validation, by_table, in_most_cases, standings
-from .verdicts import LEVEL, joint_level
+from .verdicts import LEVEL
 
 NEW_MODELS = PAPER_MODELS[1:]
 ALL_TABLES = "all seven"
@@ -90,7 +90,6 @@ def about_imputation() -> Claim:
     runs = errors()
     sides = new_and_baseline(runs, "error")
     lead = Contest.between(*sides.values())
-    for_all = joint_level(len(lead.gains))
     return Claim(
         "imputation",
         "claim-imputation",
@@ -98,8 +97,8 @@ def about_imputation() -> Claim:
         "section 3",
         lead.on_average,
         f"The new model that the validation rows choose gains {lead.on_average:.1%} on average. "
-        f"{exceptions(lead, for_all)} {each_alone(runs)}",
-        summary(sides, lead, 3, for_all),
+        f"{exceptions(lead, lead.level_for_all)} {each_alone(runs)}",
+        summary(sides, lead, 3, lead.level_for_all),
         ruling=lead.verdict_on_all,
     )
 
@@ -113,8 +112,7 @@ def elbo_contest() -> Contest:
 
 
 def about_the_elbo() -> Claim:
-    sides = elbo_sides()
-    lead = Contest.between(*sides.values())
+    sides, lead = elbo_sides(), elbo_contest()
     return Claim(
         "imputation",
         "claim-elbo",

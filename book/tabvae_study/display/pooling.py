@@ -87,6 +87,11 @@ class Contest:
         return pd.Series({name: jackknife(gain, self.left_out[name], level) for name, gain in self.gains.items()})
 
     @property
+    def level_for_all(self) -> float:
+        """The level at which every table's interval holds at once."""
+        return joint_level(len(self.gains))
+
+    @property
     def verdict(self) -> str:
         """On a claim that one side is better."""
         return on_gain(self.on_average)
@@ -94,7 +99,7 @@ class Contest:
     @property
     def verdict_on_all(self) -> str:
         """On a claim that it is better on every table."""
-        verdict = on_each(self.on_average, self.tables(joint_level(len(self.gains))))
+        verdict = on_each(self.on_average, self.tables(self.level_for_all))
         return self.verdict if verdict == "inconclusive" else verdict
 
 
