@@ -62,6 +62,12 @@ def mnist_task(session: Session, seed: int) -> Task:
     return Task(train, test, hide_cells(test, seed), pd.Series(1.0, train.columns))
 
 
+def rmse(imputer: Imputer, holed: pd.DataFrame) -> float:
+    """The error in filling some of the packaged images."""
+    images = packaged_images()
+    return Task(images, images.loc[holed.index], holed, pd.Series(1.0, images.columns)).rmse(imputer.transform(holed))
+
+
 def weights_path(model: str) -> Path:
     return book_folder() / "weights" / f"mnist-{model}.safetensors"
 
