@@ -8,7 +8,7 @@ from .protocol import paper_seed
 ON_VISIBLE_CELLS = ["boston", "concrete", "iris", "wine", "yacht"]
 """The tables on which the authors' code scores P-PVAE's visible cells only."""
 
-WHOLE_FOLDS = 7
+WHOLE_FOLDS = 8
 """How many of the ten folds are recorded for every table and model. The chapters read only those."""
 
 
