@@ -61,7 +61,9 @@ def exceptions(contest: Contest, level: float = LEVEL) -> str:
 
 
 def counted(models: pd.Series) -> str:
-    return ", ".join(f"{label(model)}\N{NO-BREAK SPACE}{count}" for model, count in models.value_counts().items())
+    """Each model with its count. A narrow cell wraps only at the commas."""
+    counts = (f"{label(model)}\N{NO-BREAK SPACE}{count}" for model, count in models.value_counts().items())
+    return ", ".join(counts).replace("-", "\N{NON-BREAKING HYPHEN}")
 
 
 def gain_column(contest: Contest, level: float = LEVEL) -> pd.Series:
