@@ -114,7 +114,8 @@ def elbo_contest() -> Contest:
 
 
 def about_the_elbo() -> Claim:
-    sides, lead = elbo_sides(), elbo_contest()
+    sides = elbo_sides()
+    lead = Contest.between(*sides.values())
     return Claim(
         "imputation",
         "claim-elbo",
