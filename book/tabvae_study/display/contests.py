@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from ..experiments.published import on_folds
+from ..experiments.published import ON_VISIBLE_CELLS
 from ..harness.names import PAPER_MODELS, VAES
+from ..harness.records import read_records
 from .cards import Claim
 from .figures import label, listed
 from .paper_tables import as_in_paper
-from .pooling import Contest, best_on_validation, by_table, in_most_cases, standings
+from .pooling import MOST_CASES, Contest, best_on_validation, by_table, in_most_cases, standings
 from .verdicts import LEVEL
 
 NEW_MODELS = PAPER_MODELS[1:]
@@ -16,12 +17,12 @@ STANDINGS = {"best": "yes", "not best": "no", "open": "cannot tell"}
 
 
 def errors(elbo: str = "all") -> pd.DataFrame:
-    return on_folds("folds-imputation").query("elbo == @elbo")
+    return read_records("folds-imputation").query("elbo == @elbo")
 
 
 def areas(strategy: str | None = None) -> pd.DataFrame:
     """The curves of one strategy, or of each model's in the paper: the authors' EDDI, and Rupert's variance."""
-    rows = on_folds("folds-acquisition")
+    rows = read_records("folds-acquisition")
     return as_in_paper(rows) if strategy is None else rows[rows.strategy == strategy]
 
 
@@ -88,18 +89,28 @@ def new_and_baseline(runs: pd.DataFrame, score: str) -> dict[str, pd.DataFrame]:
     return {f"{score} of the chosen": side(runs, NEW_MODELS), f"{score} of P-PVAE": side(runs, ["p-pvae"])}
 
 
+def against_their_code() -> Contest:
+    """The new models against P-PVAE with the ELBO that the authors' code gives it on each table."""
+    visible, whole = errors("visible"), side(errors(), ["p-pvae"])
+    baseline = [visible[visible.dataset.isin(ON_VISIBLE_CELLS)], whole[~whole.dataset.isin(ON_VISIBLE_CELLS)]]
+    return Contest.between(side(errors(), NEW_MODELS), pd.concat(baseline))
+
+
 def about_imputation() -> Claim:
     runs = errors()
     sides = new_and_baseline(runs, "error")
-    lead = Contest.between(*sides.values())
+    lead, as_coded = Contest.between(*sides.values()), against_their_code()
+    worst = lead.tables(lead.level_for_all)[lead.gains.idxmin()]
     return Claim(
         "imputation",
         "claim-imputation",
         "On each of the seven tables, one of the three new models fills gaps better than the baseline.",
         "section 3",
-        lead.on_average,
-        f"The new model that the validation rows choose gains {lead.on_average:.1%} on average. "
-        f"{exceptions(lead, lead.level_for_all)} {each_alone(runs)}",
+        worst,
+        f"The new model that the validation rows choose gains {lead.on_average:.1%} on average, and {worst:.1%} on "
+        f"its worst table. {exceptions(lead, lead.level_for_all)} {each_alone(runs)} Our baseline has the paper's "
+        f"objective. With the weaker one of the authors' code, the average gain is {as_coded.on_average:.1%}, and the "
+        f"verdict would be “{as_coded.verdict_on_all}”.",
         summary(sides, lead, 3, lead.level_for_all),
         ruling=lead.verdict_on_all,
     )
@@ -161,6 +172,7 @@ def about_te_pvae() -> Claim:
         min(gains.values(), key=lambda gain: gain.mean),
         f"It is clearly the best on {counts['best'] or 'none'} of the seven tables. On {counts['not best']} it is "
         f"level with a rival or clearly behind one, and on {counts['open']} we cannot tell. "
+        f"It takes {MOST_CASES} tables to decide the claim. "
         f"On average it gains {listed(f'{gain:.1%} over {rival}' for rival, gain in gains.items())}.",
         table.assign(**{"is it the best?": standing.map(STANDINGS)}).fillna(""),
         ruling=in_most_cases(standing),

@@ -29,7 +29,12 @@ def objective() -> str:
     clear = gains[gains.map(lambda gain: gain.verdict == "supported")]
     assert len(clear) >= 3 and all(gain.verdict != "contradicted" for gain in gains)
     amounts = figures.listed(f"**{gain.mean:.0%}** on {name}" for name, gain in clear.items())
-    return f"Trained as described, it clearly gains on {len(clear)} of those five: {amounts}."
+    assert contests.against_their_code().verdict_on_all == "supported"
+    assert contests.about_imputation().verdict == "contradicted"
+    return (
+        f"Trained as described, it clearly gains on {len(clear)} of those five: {amounts}. This decides the paper's "
+        "claim that a new model is ahead on every table, which holds only against the weaker baseline."
+    )
 
 
 def coherence() -> str:

@@ -8,9 +8,6 @@ from .protocol import paper_seed
 ON_VISIBLE_CELLS = ["boston", "concrete", "iris", "wine", "yacht"]
 """The tables on which the authors' code scores P-PVAE's visible cells only."""
 
-WHOLE_FOLDS = 8
-"""How many of the ten folds are recorded for every table and model. The chapters read only those."""
-
 
 def published(name: str) -> pd.DataFrame:
     """Lewis et al.'s "table-1" or "table-2", or "their-code": five cells of Table 1 from a run of their code."""
@@ -29,7 +26,3 @@ def on_paper_split(record: str) -> pd.DataFrame:
 
 def on_five_splits(record: str) -> pd.DataFrame:
     return read_records(record).query("seed < 5")
-
-
-def on_folds(record: str) -> pd.DataFrame:
-    return read_records(record).query("fold < @WHOLE_FOLDS")

@@ -32,6 +32,13 @@ def test_the_validation_rows_choose_even_a_model_that_tests_badly(scratch):
     assert "TE-PVAE 69.3%" in claim.evidence and "T-PVAE −40.5%" in claim.evidence
 
 
+def test_the_authors_baseline_has_the_visible_only_bound_on_five_tables(scratch):
+    record("folds-imputation", favourite="rupert", visible=1.25)
+    gains = contests.against_their_code().gains - np.log(0.2 / 0.15)
+    assert gains[["energy", "kin8nm"]].tolist() == pytest.approx([0, 0])
+    assert gains.drop(["energy", "kin8nm"]).tolist() == pytest.approx([np.log(1.25)] * 5)
+
+
 def test_the_papers_bound_gains_by_its_lower_error(scratch):
     record("folds-imputation", favourite="p-pvae", visible=1.25)
     assert contests.about_the_elbo().interval.mean == pytest.approx(np.log(1.25))
@@ -57,3 +64,4 @@ def test_a_table_is_clearly_behind_only_by_the_interval_that_the_verdict_uses(sc
     claim = contests.about_imputation()
     assert alone.upper < 0 and claim.verdict == "holds on average"
     assert "behind on Iris, but not clearly" in claim.evidence
+    assert claim.interval.mean == alone.mean and claim.interval.upper > 0
