@@ -9,7 +9,7 @@ from .cards import Claim
 from .figures import label, listed
 from .paper_tables import as_in_paper
 from .pooling import MOST_CASES, Contest, best_on_validation, by_table, in_most_cases, standings
-from .verdicts import LEVEL
+from .verdicts import LEVEL, Interval
 
 NEW_MODELS = PAPER_MODELS[1:]
 ALL_TABLES = "all seven"
@@ -47,7 +47,7 @@ def between_strategies(model: str, claimed: str, rival: str) -> Contest:
 
 def each_alone(runs: pd.DataFrame) -> str:
     gains = listed(f"{label(model)} {gain:.1%}" for model, gain in own_gains(runs).items())
-    return f"Each model's own gain is: {gains}."
+    return f"Each model's own average gain is: {gains}."
 
 
 def exceptions(contest: Contest, level: float = LEVEL) -> str:
@@ -107,10 +107,11 @@ def about_imputation() -> Claim:
         "On each of the seven tables, one of the three new models fills gaps better than the baseline.",
         "section 3",
         worst,
-        f"The new model that the validation rows choose gains {lead.on_average:.1%} on average, and {worst:.1%} on "
-        f"its worst table. {exceptions(lead, lead.level_for_all)} {each_alone(runs)} Our baseline has the paper's "
-        f"objective. With the weaker one of the authors' code, the average gain is {as_coded.on_average:.1%}, and the "
-        f"verdict would be “{as_coded.verdict_on_all}”.",
+        f"The new model that the validation rows choose gains {lead.on_average:.1%} on average. "
+        f"{exceptions(lead, lead.level_for_all)} Its lowest gain is {worst:.1%}, with the interval widened for seven "
+        f"tables. {each_alone(runs)} We train the baseline to predict hidden cells, as the paper describes. On five "
+        f"tables the authors' code does not. Against that weaker baseline, the gain is {as_coded.on_average:.1%}, and "
+        f"the verdict would be “{as_coded.verdict_on_all}”.",
         summary(sides, lead, 3, lead.level_for_all),
         ruling=lead.verdict_on_all,
     )
@@ -161,7 +162,7 @@ def about_te_pvae() -> Claim:
     runs = areas()
     leads = {rival: contest(runs, ["te-pvae"], [rival]) for rival in ("p-pvae", "t-pvae")}
     standing = standings(list(leads.values())).rename(index=str.capitalize)
-    counts = standing.value_counts().reindex(list(STANDINGS), fill_value=0)
+    best, beaten, unsure = standing.value_counts().reindex(list(STANDINGS), fill_value=0)
     gains = {label(rival): lead.on_average for rival, lead in leads.items()}
     table = pd.DataFrame({f"gain over {label(rival)}": gain_column(lead) for rival, lead in leads.items()})
     return Claim(
@@ -169,12 +170,13 @@ def about_te_pvae() -> Claim:
         "claim-te-pvae",
         "Among the autoencoders, TE-PVAE chooses questions best in most cases.",
         "section 3",
-        min(gains.values(), key=lambda gain: gain.mean),
-        f"It is clearly the best on {counts['best'] or 'none'} of the seven tables. On {counts['not best']} it is "
-        f"level with a rival or clearly behind one, and on {counts['open']} we cannot tell. "
-        f"It takes {MOST_CASES} tables to decide the claim. "
+        Interval(best, best, best + unsure, len(standing)),
+        f"It is clearly the best on {best or 'none'} of the seven tables. On {beaten} it is clearly behind a rival, or "
+        f"no different from one, and on {unsure} we cannot tell. So the bar runs from {best} to {best + unsure} "
+        f"tables, where the claim needs {MOST_CASES}. "
         f"On average it gains {listed(f'{gain:.1%} over {rival}' for rival, gain in gains.items())}.",
         table.assign(**{"is it the best?": standing.map(STANDINGS)}).fillna(""),
+        band=(MOST_CASES, len(standing)),
         ruling=in_most_cases(standing),
     )
 

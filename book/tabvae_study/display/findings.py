@@ -29,11 +29,13 @@ def objective() -> str:
     clear = gains[gains.map(lambda gain: gain.verdict == "supported")]
     assert len(clear) >= 3 and all(gain.verdict != "contradicted" for gain in gains)
     amounts = figures.listed(f"**{gain.mean:.0%}** on {name}" for name, gain in clear.items())
-    assert contests.against_their_code().verdict_on_all == "supported"
+    as_coded = contests.against_their_code()
+    assert as_coded.verdict_on_all == "supported" and as_coded.tables().iris.lower < 0
     assert contests.about_imputation().verdict == "contradicted"
     return (
-        f"Trained as described, it clearly gains on {len(clear)} of those five: {amounts}. This decides the paper's "
-        "claim that a new model is ahead on every table, which holds only against the weaker baseline."
+        f"Trained as described, it clearly gains on {len(clear)} of those five: {amounts}. The gain on Iris is what "
+        "overturns the paper's claim that a new model is ahead on every table. Against the weaker baseline that claim "
+        "passes, though with no clear lead on Iris."
     )
 
 

@@ -47,7 +47,8 @@ def test_the_papers_bound_gains_by_its_lower_error(scratch):
 def test_each_model_asks_by_its_strategy_in_the_paper(scratch):
     record("folds-acquisition", favourite="te-pvae", variance=0.5, eddi=9, static=9, random=9)
     assert contests.about_acquisition().interval.mean == pytest.approx(np.log(0.2 / 0.1))
-    assert contests.about_te_pvae().verdict == "supported"
+    te_pvae = contests.about_te_pvae()
+    assert te_pvae.verdict == "supported" and te_pvae.interval.lower == te_pvae.interval.upper == 7
 
     rupert = contests.about_rupert()
     assert rupert.interval.mean == pytest.approx(np.log(0.1 / 0.075))
