@@ -31,7 +31,7 @@ def objective() -> str:
     amounts = figures.listed(f"**{gain.mean:.0%}** on {name}" for name, gain in clear.items())
     as_coded = contests.against_their_code()
     assert as_coded.verdict_on_all == "supported" and as_coded.tables().iris.lower < 0
-    assert contests.about_imputation().verdict == "contradicted"
+    assert contests.contest(contests.errors(), contests.NEW_MODELS, ["p-pvae"]).verdict_on_all == "contradicted"
     return (
         f"Trained as described, it clearly gains on {len(clear)} of those five: {amounts}. The gain on Iris is what "
         "overturns the paper's claim that a new model is ahead on every table. Against the weaker baseline that claim "

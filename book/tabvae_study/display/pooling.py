@@ -103,12 +103,12 @@ class Contest:
         return self.verdict if verdict == "inconclusive" else verdict
 
 
-def standings(contests: list[Contest]) -> pd.Series:
+def standings(contests: list[Contest], level: float = LEVEL) -> pd.Series:
     """On each table, whether a model is clearly the "best" in its contests with all rivals, "not best", or "open".
 
     It is not the best if any rival is clearly ahead of it, or level with it.
     """
-    verdicts = pd.DataFrame([contest.tables().map(on_gain) for contest in contests])
+    verdicts = pd.DataFrame([contest.tables(level).map(on_gain) for contest in contests])
     standing = pd.Series("open", verdicts.columns)
     standing[(verdicts == "supported").all()] = "best"
     standing[verdicts.isin(["contradicted", "no difference"]).any()] = "not best"
